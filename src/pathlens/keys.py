@@ -1,0 +1,37 @@
+"""Every key that pathlens stores in an AnnData."""
+
+from typing import Final
+
+FORMAT_VERSION: Final = 1
+
+# obs
+DOMAIN: Final = "domain"
+CONFIDENCE: Final = "domain_confidence"
+ARRAY_ROW: Final = "array_row"
+ARRAY_COL: Final = "array_col"
+
+# var
+GENE_IDS: Final = "gene_ids"
+
+# obsm
+SPATIAL: Final = "spatial"
+EMBEDDING: Final = "X_pathlens"
+ATTENTION: Final = "pathway_attention"
+ACTIVITY: Final = "pathway_activity"
+
+# uns
+IMAGES: Final = "spatial"  # images and scale factors, laid out as scanpy expects
+ROOT: Final = "pathlens"
+
+# uns[ROOT]
+VERSION: Final = "format_version"
+SECTION: Final = "section"
+CHECKSUMS: Final = "input_checksums"
+SETTINGS: Final = "settings"
+SEED: Final = "seed"
+VERSIONS: Final = "versions"
+PATHWAYS: Final = "pathways"  # data frame by pathway id: name, category, n_genes, n_matched
+PATHWAY_EDGES: Final = "pathway_edges"  # data frame: pathway, source, target (in var_names)
+LOSS: Final = "loss"
+NOTES: Final = "notes"  # sentences about the analysis, for the user
+SUGGESTED_DOMAINS: Final = "suggested_domains"

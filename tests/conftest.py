@@ -1,0 +1,26 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+DATA = Path(os.environ.get("PATHLENS_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real public data, which is read in place."""
+    if not DATA.is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"no real test data at {DATA}; set PATHLENS_TEST_DATA to its folder")
+    return DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATHLENS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
