@@ -9,9 +9,13 @@ DOMAIN: Final = "domain"
 CONFIDENCE: Final = "domain_confidence"
 ARRAY_ROW: Final = "array_row"
 ARRAY_COL: Final = "array_col"
+IN_TISSUE: Final = "in_tissue"
 
 # var
 GENE_IDS: Final = "gene_ids"
+
+# layers
+ORIGINAL: Final = "original"  # an .h5ad's X where it was not counts; suffix of clashing keys
 
 # obsm
 SPATIAL: Final = "spatial"
@@ -32,6 +36,7 @@ SEED: Final = "seed"
 VERSIONS: Final = "versions"
 PATHWAYS: Final = "pathways"  # data frame by pathway id: name, category, n_genes, n_matched
 PATHWAY_EDGES: Final = "pathway_edges"  # data frame: pathway, source, target (in var_names)
+PATHWAY_GENES: Final = "pathway_genes"  # data frame: pathway, gene (in var_names)
 LOSS: Final = "loss"
 NOTES: Final = "notes"  # sentences about the analysis, for the user
 SUGGESTED_DOMAINS: Final = "suggested_domains"

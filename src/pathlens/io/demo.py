@@ -1,0 +1,34 @@
+"""The shipped section: 10x Genomics' Visium breast cancer, Block A Section 1 (CC BY 4.0)."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from anndata import AnnData
+from scipy.sparse import csr_matrix
+
+from pathlens import keys
+from pathlens.io.files import checksum
+from pathlens.io.images import read_pixels
+from pathlens.io.matrices import assemble
+from pathlens.io.section import complete_section
+
+NAME = "Breast cancer demo"
+COUNTS = Path(__file__).parents[1] / "data" / "demo_counts.npz"
+IMAGE = COUNTS.with_name("demo_image.jpg")
+LARGE = 255
+"""Counts are stored as bytes, gene by gene. This value points to the list of larger counts."""
+
+
+def read_demo() -> AnnData:
+    """A real Visium section with all its spots, the most telling of its genes, and its H&E."""
+    with np.load(COUNTS) as stored:
+        matrix = csr_matrix(stored["counts"]).astype(np.float32)
+        matrix.data[matrix.data == LARGE] = stored["large_counts"]
+        adata = assemble(COUNTS, matrix.T.tocsr(), stored["barcodes"], stored["genes"])
+        adata.obsm[keys.SPATIAL] = stored["xy"]
+        factors = json.loads(stored["scalefactors"].item())
+    images = {"hires": read_pixels(IMAGE)}
+    adata.uns[keys.IMAGES] = {NAME: {"images": images, "scalefactors": factors}}
+    complete_section(adata, NAME, None, [], {file.name: checksum(file) for file in (COUNTS, IMAGE)})
+    return adata

@@ -1,0 +1,55 @@
+"""Opening people's files, and saying so plainly when one is damaged."""
+
+import gzip
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from pathlens.errors import Cancelled, PathlensError
+
+
+def plain_name(path: Path) -> str:
+    """The file's name in lower case, without `.gz`."""
+    return path.name.lower().removesuffix(".gz")
+
+
+def open_binary(path: Path) -> IO[bytes]:
+    """Open a file that may be gzipped."""
+    return cast(IO[bytes], gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8 file that may be gzipped."""
+    with reading(path, "text"), open_binary(path) as file:
+        return file.read().decode("utf-8-sig")
+
+
+def checksum(path: Path) -> str:
+    """The SHA-256 of a file as it lies on disk."""
+    with reading(path, "a file"), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a library raises about `path` into a message that names the file."""
+    try:
+        yield
+    except (PathlensError, Cancelled, MemoryError):
+        raise
+    except FileNotFoundError as error:
+        raise PathlensError(f"{path} does not exist. Check the path.") from error
+    except PermissionError as error:
+        raise PathlensError(f"{path} may not be read. Check its permissions.") from error
+    except UnicodeDecodeError as error:
+        raise PathlensError(
+            f"{path.name} is not UTF-8 text. Save it again as 'CSV UTF-8'."
+        ) from error
+    except Exception as error:
+        detail = str(error).partition("\n")[0][:120] or type(error).__name__
+        raise PathlensError(
+            f"{path.name} cannot be read as {kind}: it is damaged, cut short or of another kind "
+            f"({detail}). Copy or download it again."
+        ) from error

@@ -1,0 +1,129 @@
+"""Read .h5ad files: saved results as they are, and other people's as sections."""
+
+import warnings
+from collections.abc import MutableMapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from anndata import AnnData, read_h5ad
+
+from pathlens import keys
+from pathlens.errors import PathlensError
+from pathlens.io.discover import SeveralSamples, some
+from pathlens.io.files import reading
+from pathlens.io.geometry import coordinates
+from pathlens.io.libraries import libraries, sample_of_spots
+from pathlens.io.limits import check_matrix_size
+from pathlens.io.positions import legacy_coordinates
+
+_XY_COLUMNS = (
+    ("pxl_col_in_fullres", "pxl_row_in_fullres"),
+    ("imagecol", "imagerow"),
+    ("pixel_x", "pixel_y"),
+    ("x", "y"),
+)
+
+
+def load_h5ad(path: Path) -> AnnData:
+    """Read the file whole, after a look at its format version and its size."""
+    with reading(path, "an .h5ad file"):
+        with h5py.File(path, "r") as file:
+            version = file.get(f"uns/{keys.ROOT}/{keys.VERSION}")
+            if version is not None and version[()] > keys.FORMAT_VERSION:
+                raise PathlensError(
+                    f"{path.name} was saved by a newer napari-pathlens (format {version[()]}; this "
+                    f"one reads up to {keys.FORMAT_VERSION}). Update napari-pathlens to open it."
+                )
+            check_matrix_size(path.name, _length(file["obs"]), _length(file["var"]))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".* names are not unique")
+            return read_h5ad(path)
+
+
+def is_result(adata: AnnData) -> bool:
+    """Whether `write_result` saved these data."""
+    return keys.VERSION in adata.uns.get(keys.ROOT, {})
+
+
+def take_section(adata: AnnData, path: Path, sample: str | None, notes: list[str]) -> AnnData:
+    """Keep the spots of one sample that lie on the tissue, and give them positions."""
+    _find_positions(adata)
+    samples = sample_of_spots(adata)
+    names = list(libraries(adata))[:1] if samples is None else list(samples.unique())
+    if sample is None and len(names) > 1:
+        raise SeveralSamples(path.name, names)
+    if sample not in (None, path.stem, *names) or (len(names) > 1 and sample not in names):
+        raise PathlensError(
+            f"{path.name} has no sample {sample}. Choose from: {some(names or [path.stem])}."
+        )
+    own = np.ones(adata.n_obs, bool)
+    if samples is not None and len(names) > 1:
+        own = (samples == sample).to_numpy()
+    keep = own & np.isfinite(coordinates(adata)).all(axis=1)
+    if keys.IN_TISSUE in adata.obs:
+        keep &= ~adata.obs[keys.IN_TISSUE].astype(str).isin(["0", "0.0", "False"]).to_numpy()
+    if not keep.any():
+        raise PathlensError(
+            f"No spot in {path.name} is on the tissue and has a position. "
+            'Check obs["in_tissue"] and obsm["spatial"].'
+        )
+    if lost := int(own.sum() - keep.sum()):
+        notes.append(f"{lost:,} spots were left out: they are off the tissue or have no position.")
+    if not keep.all():
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".* names are not unique")
+            adata = adata[keep].copy()
+    if len(names) > 1:
+        entry = libraries(adata).get(str(sample), {})
+        adata.uns[keys.IMAGES] = {str(sample).replace("/", "_"): entry}
+    if adata.obs_names.has_duplicates:
+        raise PathlensError(
+            f"{path.name} lists the spot {adata.obs_names[adata.obs_names.duplicated()][0]} more "
+            'than once. Give each spot its own name, or name its section in obs["library_id"].'
+        )
+    _make_room(adata, notes)
+    return adata
+
+
+def free_key(stored: MutableMapping[str, Any], key: str) -> str:
+    """`key`, with a suffix if something is already stored under it."""
+    while key in stored:
+        key = f"{key}_{keys.ORIGINAL}"
+    return key
+
+
+def _length(table: h5py.Group | h5py.Dataset) -> int:
+    if isinstance(table, h5py.Dataset):
+        return len(table)
+    index = table[table.attrs["_index"]]
+    if isinstance(index, h5py.Group):
+        index = index["values" if "values" in index else "codes"]
+    return len(index)
+
+
+def _find_positions(adata: AnnData) -> None:
+    if keys.SPATIAL in adata.obsm:
+        return
+    columns = next((pair for pair in _XY_COLUMNS if set(pair) <= set(adata.obs)), None)
+    if "X_spatial" in adata.obsm:
+        adata.obsm[keys.SPATIAL] = adata.obsm["X_spatial"]
+    elif columns:
+        adata.obsm[keys.SPATIAL] = adata.obs[list(columns)].to_numpy()
+    elif (named := legacy_coordinates(adata.obs_names)) is not None:
+        adata.obsm[keys.SPATIAL] = named
+
+
+def _make_room(adata: AnnData, notes: list[str]) -> None:
+    """Rename what the file has under the keys that an analysis writes."""
+    if keys.SETTINGS in adata.uns.get(keys.ROOT, {}):
+        return  # an analysis of ours, saved by anndata
+    for stored, names in (
+        (adata.obs, (keys.DOMAIN, keys.CONFIDENCE)),
+        (adata.obsm, (keys.ATTENTION, keys.ACTIVITY)),
+    ):
+        for key in filter(stored.__contains__, names):
+            other = free_key(stored, key)
+            stored[other] = stored.pop(key)
+            notes.append(f"The file's own '{key}' is kept as '{other}'.")

@@ -1,0 +1,173 @@
+"""Open image files as pyramids: slides through OpenSlide, TIFF through tifffile, else Pillow."""
+
+from functools import lru_cache, partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from pathlens.errors import PathlensError
+from pathlens.io import limits
+from pathlens.io.files import open_binary, plain_name, reading
+from pathlens.io.pyramid import Plane, Pyramid, to_rgb
+
+_TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
+_SEGMENT_CACHE_BYTES = 128 * 2**20
+
+
+def open_pyramid(path: Path) -> Pyramid:
+    """Open an image file. The last two are kept open, so that asking again costs nothing."""
+    with reading(path, "an image"):
+        status = path.stat()
+        return _open(path, status.st_mtime_ns, status.st_size)
+
+
+def read_pixels(path: Path) -> np.ndarray:
+    """Read a small image whole, as RGB uint8."""
+    with reading(path, "an image"):
+        return np.array(to_rgb(np.asarray(_decode(path))))
+
+
+@lru_cache(maxsize=2)
+def _open(path: Path, *_version: int) -> Pyramid:
+    planes = None
+    if not plain_name(path).endswith((".png", ".jpg", ".jpeg")):
+        planes = _slide_planes(path)
+    if planes is None and path.suffix.lower() in _TIFF_SUFFIXES:
+        planes = _tiff_planes(path)
+    if planes is None:
+        image = _decode(path)
+        planes = [Plane(image.height, image.width, partial(_crop, image))]
+    if max(planes[0].height, planes[0].width) > limits.MAX_IMAGE_SIDE:
+        raise PathlensError(
+            f"{path.name} is over {limits.MAX_IMAGE_SIDE:,} pixels across, which is the limit. "
+            "Export the capture area alone."
+        )
+    return Pyramid(planes)
+
+
+def _check_decodable(path: Path, pixels: int) -> None:
+    if pixels > limits.MAX_DECODED_PIXELS:
+        raise PathlensError(
+            f"{path.name} has {pixels:,} pixels in one piece, and the limit is "
+            f"{limits.MAX_DECODED_PIXELS:,}. Save it as a tiled TIFF."
+        )
+
+
+def _decode(path: Path) -> Image.Image:
+    # Pillow's own limit is below an ordinary section scan; ours replaces it.
+    if Image.MAX_IMAGE_PIXELS is not None:
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.MAX_DECODED_PIXELS)
+    with open_binary(path) as file:
+        try:
+            image = Image.open(file)
+        except Image.DecompressionBombError as error:
+            raise PathlensError(f"{path.name} is too large. Save it as a tiled TIFF.") from error
+        _check_decodable(path, image.width * image.height)
+        image.load()
+    return image if image.mode in ("RGB", "RGBA", "L", "I;16") else image.convert("RGBA")
+
+
+def _crop(image: Image.Image, top: int, bottom: int, left: int, right: int) -> np.ndarray:
+    return to_rgb(np.asarray(image.crop((left, top, right, bottom))))
+
+
+def _slide_planes(path: Path) -> list[Plane] | None:
+    from openslide import OpenSlide
+
+    # OpenSlide would miss the levels that a plain TIFF keeps in sub-directories, as OME-TIFF does.
+    if OpenSlide.detect_format(path) in (None, "generic-tiff"):
+        return None
+    slide = OpenSlide(path)
+
+    def fetch(level: int, top: int, bottom: int, left: int, right: int) -> np.ndarray:
+        step = slide.level_downsamples[level]
+        corner = (round(left * step), round(top * step))
+        with reading(path, "an image"):
+            region = slide.read_region(corner, level, (right - left, bottom - top))
+        return to_rgb(np.asarray(region))
+
+    return [
+        Plane(height, width, partial(fetch, level), slide.level_downsamples[level])
+        for level, (width, height) in enumerate(slide.level_dimensions)
+    ]
+
+
+def _tiff_planes(path: Path) -> list[Plane] | None:
+    from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile
+
+    with TiffFile(path) as tiff:
+        series = max(tiff.series, key=lambda series: series.size)
+        first = series.keyframe
+        if first.photometric not in (PHOTOMETRIC.RGB, PHOTOMETRIC.MINISBLACK) and (
+            first.photometric != PHOTOMETRIC.YCBCR or first.compression != COMPRESSION.JPEG
+        ):
+            return None  # palettes and other colour spaces are left to Pillow
+        # Red, green and blue may be three pages; of any other stack, the first page is shown.
+        n_pages = 3 if first.samplesperpixel == 1 and len(series.pages) == 3 else 1
+        planes = []
+        for level in series.levels:
+            pages = [_TiffPage(path, page) for page in list(level.pages)[:n_pages]]
+            height, width = level.keyframe.imagelength, level.keyframe.imagewidth
+            step = first.imagewidth / width
+            if abs(first.imagewidth / round(step) - width) < 1:
+                step = round(step)
+            planes.append(Plane(height, width, partial(_fetch_pages, path, pages), step))
+    return planes
+
+
+class _TiffPage:
+    """Reads boxes of one TIFF page. Decoded tiles or strips are cached, as patches share them."""
+
+    def __init__(self, path: Path, page: Any) -> None:
+        self._path = path
+        self._offsets, self._sizes = page.dataoffsets, page.databytecounts
+        if np.add(self._offsets, self._sizes).max() > path.stat().st_size:
+            raise EOFError("it ends before its pixels do")
+        key = page.keyframe
+        self._shape = n_planes, _, height, width, n_samples = key.shaped
+        self._dtype = key.dtype.newbyteorder(key.parent.byteorder)
+        self._raw = key.is_contiguous and key.predictor == 1 and key.fillorder == 1
+        self._rows, self._columns = (
+            (key.tilelength, key.tilewidth) if key.is_tiled else (key.rowsperstrip, width)
+        )
+        self._grid = (n_planes, -(-height // self._rows), -(-width // self._columns))
+        if not self._raw:
+            _check_decodable(path, self._rows * self._columns)
+        self._decode = partial(key.decode, jpegtables=page.jpegtables, jpegheader=key.jpegheader)
+        size = self._rows * self._columns * n_samples * self._dtype.itemsize
+        self._segment = lru_cache(max(n_planes, _SEGMENT_CACHE_BYTES // size))(self._read_segment)
+
+    def _read_segment(self, index: int) -> np.ndarray | None:
+        if not self._sizes[index]:
+            return None
+        with self._path.open("rb") as file:
+            file.seek(self._offsets[index])
+            return self._decode(file.read(self._sizes[index]), index)[0][0]
+
+    def read(self, top: int, bottom: int, left: int, right: int) -> np.ndarray:
+        """The box as (rows, columns, samples)."""
+        n_planes, *_, n_samples = self._shape
+        if self._raw:
+            stored = np.memmap(self._path, self._dtype, "r", self._offsets[0], self._shape)
+            return np.concatenate(list(stored[:, 0, top:bottom, left:right]), axis=2)
+        white = np.iinfo(self._dtype).max if self._dtype.kind in "ui" else 1
+        out = np.full((bottom - top, right - left, n_planes, n_samples), white, self._dtype)
+        for plane, y, x in product(
+            range(n_planes),
+            range(top - top % self._rows, bottom, self._rows),
+            range(left - left % self._columns, right, self._columns),
+        ):
+            index = np.ravel_multi_index((plane, y // self._rows, x // self._columns), self._grid)
+            if (segment := self._segment(int(index))) is not None:
+                part = segment[max(top - y, 0) : bottom - y, max(left - x, 0) : right - x]
+                row, column = max(y - top, 0), max(x - left, 0)
+                out[row : row + part.shape[0], column : column + part.shape[1], plane] = part
+        return out.reshape(*out.shape[:2], -1)
+
+
+def _fetch_pages(path: Path, pages: list[_TiffPage], *box: int) -> np.ndarray:
+    with reading(path, "an image"):
+        return to_rgb(np.concatenate([page.read(*box) for page in pages], axis=2))

@@ -1,0 +1,146 @@
+"""Read count matrices: Space Ranger's HDF5 and Matrix Market files, and legacy ST tables."""
+
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from anndata.utils import make_index_unique
+from scipy.sparse import csr_matrix
+
+from pathlens import keys
+from pathlens.errors import PathlensError
+from pathlens.io.discover import LEGACY_SPOT, mtx_companion
+from pathlens.io.files import open_binary, plain_name, read_text, reading
+from pathlens.io.limits import check_matrix_size
+from pathlens.io.tables import HEADER_ROWS, SEPARATORS, split_rows
+
+Names = Sequence[str] | np.ndarray
+
+
+def read_matrix(path: Path) -> AnnData:
+    """Read spots x genes as CSR float32, with unique gene names and no other kinds of feature."""
+    reader = {".h5": _read_h5, ".mtx": _read_mtx}.get(Path(plain_name(path)).suffix, _read_legacy)
+    with reading(path, "a count matrix"):
+        return reader(path)
+
+
+def _read_h5(path: Path) -> AnnData:
+    source: Path | io.BytesIO = path
+    if path.suffix.lower() == ".gz":
+        with open_binary(path) as packed:
+            source = io.BytesIO(packed.read())
+    with h5py.File(source, "r") as file:
+        # The old layout has one group for each genome, in place of "matrix".
+        groups = [file["matrix"]] if "matrix" in file else list(file.values())
+        if len(groups) != 1 or not isinstance(groups[0], h5py.Group) or "indptr" not in groups[0]:
+            raise PathlensError(
+                f"{path.name} is not a count matrix of one genome. "
+                "Open Space Ranger's filtered_feature_bc_matrix.h5."
+            )
+        group = groups[0]
+        n_genes, n_spots = map(int, group["shape"][:])
+        check_matrix_size(path.name, n_spots, n_genes)
+        matrix = csr_matrix(
+            (
+                group["data"].astype(np.float32)[:],
+                group["indices"].astype(np.int32)[:],
+                group["indptr"][:],
+            ),
+            shape=(n_spots, n_genes),
+        )
+        matrix.check_format()
+
+        def text(*places: str) -> np.ndarray | None:
+            found = [place for place in places if place in group]
+            return group[found[0]].asstr("utf-8")[:] if found else None
+
+        return assemble(
+            path,
+            matrix,
+            group["barcodes"].asstr("utf-8")[:],
+            group["features/name" if "features" in group else "gene_names"].asstr("utf-8")[:],
+            text("features/id", "genes"),
+            text("features/feature_type"),
+        )
+
+
+def _read_mtx(path: Path) -> AnnData:
+    from scipy.io import mmread
+
+    def listing(*kinds: str) -> list[list[str]]:
+        lines = read_text(mtx_companion(path, *kinds)).splitlines()
+        return [cells for _, cells in split_rows(lines, "\t")]
+
+    barcodes = [cells[0] for cells in listing("barcodes")]
+    features = list(zip(*listing("features", "genes"), strict=False))
+    check_matrix_size(path.name, len(barcodes), len(features[0]) if features else 0)
+    with open_binary(path) as file:
+        matrix = mmread(io.BytesIO(file.read()))
+    if matrix.shape != (len(features[0]), len(barcodes)):
+        raise PathlensError(
+            f"{path.name} has {matrix.shape[0]:,} genes and {matrix.shape[1]:,} spots, but its "
+            f"lists name {len(features[0]):,} and {len(barcodes):,}. Copy all three files again."
+        )
+    ids, names, types = [*features, None, None][:3]
+    matrix = csr_matrix(matrix.T, dtype=np.float32)
+    return assemble(path, matrix, barcodes, names or features[0], ids if names else None, types)
+
+
+def _read_legacy(path: Path) -> AnnData:
+    """A table with spots as rows, or as columns, whose header may lack its corner cell."""
+    lines = [line for line in read_text(path).splitlines() if line.strip(SEPARATORS + '"')]
+    top = lines[:HEADER_ROWS]
+    separator = next((mark for mark in "\t;|," if top[-1].count(mark) > 1), " ")
+    widths = [sum(map(bool, cells)) for _, cells in split_rows(top, separator)]
+    start = next(at for at, width in enumerate(widths) if width >= widths[-1] - 1)
+    header = [cell for cell in next(split_rows([lines[start]], separator))[1] if cell]
+    names, rows = [], []
+    for line in lines[start + 1 :]:
+        name, _, row = line.strip().rstrip(separator).partition(separator)
+        names.append(name.strip('" '))
+        rows.append(row if separator == "," else row.replace(",", "."))
+    check_matrix_size(path.name, *sorted((len(names), len(header))))
+    values = np.loadtxt(
+        rows, np.float32, delimiter=separator.strip(" ") or None, quotechar='"', ndmin=2
+    )
+    if len(header) - values.shape[1] not in (0, 1):
+        raise PathlensError(
+            f"The header of {path.name} names {len(header):,} columns, but its rows hold "
+            f"{values.shape[1]:,} counts. Export the table again."
+        )
+    header = header[-values.shape[1] :]
+    if re.fullmatch(LEGACY_SPOT, names[0]):
+        return assemble(path, csr_matrix(values), names, header)
+    return assemble(path, csr_matrix(values.T), header, names)
+
+
+def assemble(
+    path: Path,
+    matrix: csr_matrix,
+    barcodes: Names,
+    genes: Names,
+    ids: Names | None = None,
+    types: Names | None = None,
+) -> AnnData:
+    """Put names to a matrix, keeping only the features that are genes."""
+    spots = pd.Index(barcodes)
+    if spots.has_duplicates:
+        raise PathlensError(
+            f"{path.name} lists the spot {spots[spots.duplicated()][0]} more than once. "
+            "Export one section at a time, with each spot once."
+        )
+    var = pd.DataFrame({} if ids is None else {keys.GENE_IDS: ids}, index=pd.Index(genes))
+    if types is not None and not (is_gene := np.asarray(types) == "Gene Expression").all():
+        if not is_gene.any():
+            raise PathlensError(
+                f"{path.name} holds only {types[0]} features. Open the gene expression matrix."
+            )
+        matrix, var = matrix[:, is_gene], var[is_gene]
+    var.index = make_index_unique(var.index)
+    matrix.sum_duplicates()
+    return AnnData(matrix, obs=pd.DataFrame(index=spots), var=var)

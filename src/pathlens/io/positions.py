@@ -1,0 +1,121 @@
+"""Read spot positions, and join them to the spots of a count matrix."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pathlens import keys
+from pathlens.errors import PathlensError
+from pathlens.io.discover import LEGACY_SPOT
+from pathlens.io.files import open_binary, plain_name, reading
+from pathlens.io.tables import read_table
+
+VISIUM_BARCODE = r"[ACGT]{16}"
+HD_BIN = r"s_(\d+)um_(\d+)_(\d+)"
+MISFIT_SHARE = 0.1  # of a filtered matrix's spots; with more, the positions are not its own
+
+_X, _Y = "pxl_col_in_fullres", "pxl_row_in_fullres"
+_COLUMNS = {
+    "barcode": ("barcodes", "spot", "spot_id", ""),
+    keys.IN_TISSUE: ("tissue",),
+    keys.ARRAY_ROW: ("row",),
+    keys.ARRAY_COL: ("col",),
+    _Y: ("imagerow", "pxl_row"),
+    _X: ("imagecol", "pxl_col"),
+}
+_SELECTION = ("x", "y", "new_x", "new_y", "pixel_x", "pixel_y", "selected")
+
+
+def read_positions(path: Path) -> pd.DataFrame:
+    """Read Space Ranger's positions, from text with or without a header, or from Parquet."""
+    if plain_name(path).endswith(".parquet"):
+        with reading(path, "spot positions"), open_binary(path) as file:
+            return pd.read_parquet(io.BytesIO(file.read()), columns=list(_COLUMNS))
+    return read_table(path, _COLUMNS, numeric=list(_COLUMNS)[1:], headerless=True)
+
+
+def read_selection(path: Path) -> pd.DataFrame:
+    """Read a legacy ST spot selection into the columns of Space Ranger's positions."""
+    table = read_table(
+        path, dict.fromkeys(_SELECTION, ()), optional=_SELECTION[2:], numeric=_SELECTION
+    )
+    kind = next(kind for kind in ("pixel_", "new_", "") if {f"{kind}x", f"{kind}y"} <= set(table))
+    column, row = table["x"].round().astype(int), table["y"].round().astype(int)
+    values = (
+        column.astype(str) + "x" + row.astype(str),
+        table.get("selected", 1),
+        row,
+        column,
+        table[f"{kind}y"],
+        table[f"{kind}x"],
+    )
+    return pd.DataFrame(dict(zip(_COLUMNS, values, strict=True)))
+
+
+def legacy_coordinates(names: pd.Index) -> np.ndarray | None:
+    """The array (x, y) in spot names such as 10x13, or None if some name has none."""
+    found = names.str.extract(rf"(?:^|[_.-]){LEGACY_SPOT}(?:$|[_-])").to_numpy(float)
+    return None if np.isnan(found).any() else found
+
+
+def bare_barcodes(names: pd.Index) -> pd.Index:
+    """Barcodes without the prefixes and suffixes that tools add to them."""
+    if (legacy := legacy_coordinates(names)) is not None:
+        return pd.Index([f"{x}x{y}" for x, y in legacy.round().astype(int)])
+    names = names.str.lower()
+    core = names.str.extract(rf"({VISIUM_BARCODE.lower()}|{HD_BIN})")[0]
+    return pd.Index(np.where(core.isna(), names.str.replace(r"[-.]\d+$", "", regex=True), core))
+
+
+def place_spots(
+    adata: AnnData, positions: pd.DataFrame, path: Path, *, filtered: bool, notes: list[str]
+) -> AnnData:
+    """Give each spot its position from the file `path`, and keep those on the tissue."""
+    rows = _rows_of(adata.obs_names, positions, path)
+    listed = rows >= 0
+    keep = listed & (positions[keys.IN_TISSUE].to_numpy()[rows] > 0)
+    lost = int((~keep).sum())
+    if not keep.any() or (filtered and lost > MISFIT_SHARE * len(keep)):
+        raise PathlensError(
+            f"{path.name} does not go with these counts: {lost:,} of their {len(keep):,} spots "
+            "are missing from it or marked as off the tissue. Use the whole positions file of "
+            "the same sample."
+        )
+    if lost:
+        notes.append(
+            f"{lost:,} of {len(keep):,} spots were left out, because {path.name} does not list "
+            "them as on the tissue."
+        )
+        adata = adata[keep].copy()
+    placed = positions.iloc[rows[keep]]
+    for key in (keys.IN_TISSUE, keys.ARRAY_ROW, keys.ARRAY_COL):
+        adata.obs[key] = placed[key].to_numpy(np.int64)
+    adata.obsm[keys.SPATIAL] = placed[[_X, _Y]].to_numpy(np.float64)
+    return adata
+
+
+def _rows_of(spots: pd.Index, positions: pd.DataFrame, path: Path) -> np.ndarray:
+    """For each spot, its row in `positions`, or -1."""
+    listed = pd.Index(positions["barcode"])
+    rows = np.arange(len(listed))
+    if listed.has_duplicates:
+        rows = rows[~positions.duplicated().to_numpy()]
+        listed = listed[rows]
+    if listed.has_duplicates:
+        raise PathlensError(
+            f"{path.name} gives the spot {listed[listed.duplicated()][0]} two different "
+            "positions. Use the positions file of one sample."
+        )
+    found = listed.get_indexer(spots)
+    if (found < 0).any():
+        bare_listed, bare_spots = bare_barcodes(listed), bare_barcodes(spots)
+        if bare_listed.has_duplicates or bare_spots.has_duplicates:
+            raise PathlensError(
+                f"The counts or {path.name} hold several sections with the same barcodes. "
+                "Open each section's own Space Ranger folder."
+            )
+        found = bare_listed.get_indexer(bare_spots)
+    return np.where(found < 0, -1, rows[found])

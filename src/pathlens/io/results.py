@@ -1,0 +1,52 @@
+"""Save a section, with whatever analyses have added to it, as an .h5ad file."""
+
+import os
+from os import PathLike
+from pathlib import Path
+
+import anndata
+
+from pathlens import keys
+from pathlens.atomic import replacing
+from pathlens.errors import PathlensError
+
+
+def check_output(path: str | PathLike[str], overwrite: bool = False) -> None:
+    """Make the refusals of `write_result` before any work is done."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() != ".h5ad" or path.is_dir():
+        raise PathlensError(f"A result is saved as a file ending in .h5ad, which {path} is not.")
+    if path.exists() and not overwrite:
+        raise PathlensError(f"{path} already exists. Choose another name, or ask to overwrite it.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise PathlensError(f"Nothing can be saved in {folder}. Choose another folder.")
+
+
+def write_result(
+    adata: anndata.AnnData, path: str | PathLike[str], *, overwrite: bool = False
+) -> None:
+    """Write an .h5ad file that anndata and scanpy open. A failure leaves an earlier file whole."""
+    path = Path(path).expanduser()
+    check_output(path, overwrite)
+    stored = adata.uns.setdefault(keys.ROOT, {})
+    if path.exists() and stored.get(keys.SECTION, {}).get("part_of") == path.name:
+        raise PathlensError(
+            f"This section is only a part of {path.name}, whose other spots would be lost. "
+            "Choose another name."
+        )
+    stored[keys.VERSION] = keys.FORMAT_VERSION
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with (
+            replacing(path) as scratch,
+            anndata.settings.override(allow_write_nullable_strings=True),
+        ):
+            adata.write_h5ad(scratch, convert_strings_to_categoricals=False, compression="lzf")
+            check_output(path, overwrite)  # another program may have taken the name meanwhile
+    except (OSError, RuntimeError) as error:
+        code = getattr(error, "errno", None)
+        raise PathlensError(
+            f"{path} could not be saved ({os.strerror(code) if code else 'the write failed'}). "
+            "Free some space, or choose another folder."
+        ) from error

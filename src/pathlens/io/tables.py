@@ -1,0 +1,174 @@
+"""The one reader of people's tables: CSV, TSV and Excel, however they were saved."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pathlens.errors import PathlensError
+from pathlens.io.files import open_binary, plain_name, read_text, reading
+
+SEPARATORS = "\t,;| "
+HEADER_ROWS = 50  # how far down a header is looked for
+
+Row = tuple[int, list[str]]  # line number and cells
+
+
+def read_table(
+    path: str | PathLike[str],
+    columns: Mapping[str, Sequence[str]],
+    *,
+    optional: Collection[str] = (),
+    numeric: Collection[str] = (),
+    headerless: bool = False,
+) -> pd.DataFrame:
+    """Read some columns of a table, indexed by line number so that messages can point at a row.
+
+    `columns` maps each wanted column to the header names that it accepts besides its own; letter
+    case, spaces and punctuation do not count. Those in `optional` are left out when absent. Those
+    in `numeric` become floats. The rest stay text, stripped, with "" for an empty cell, so that a
+    gene called NA keeps its name. With `headerless`, a table without a header is taken to hold the
+    columns in the order given.
+    """
+    path = Path(path)
+    required = [name for name in columns if name not in optional]
+    with reading(path, "a table"):
+        readings = list(_readings(path))
+        for separator, top, rest in readings:
+            for at, (_, header) in enumerate(top):
+                places = _find_columns(path, header, columns, required)
+                if places:
+                    rows = [row for row in (*top[at + 1 :], *rest) if row[1] != header]
+                    return _frame(path, rows, places, len(header), numeric, separator)
+        for separator, top, rest in readings if headerless else ():
+            for at, (_, cells) in enumerate(top):
+                places = dict(zip(columns, range(len(cells)), strict=False))
+                if all(name in places for name in required) and all(
+                    re.fullmatch(r"[-+]?\d[\d.,eE+-]*", cells[place])
+                    for name, place in places.items()
+                    if name in numeric
+                ):
+                    return _frame(path, [*top[at:], *rest], places, len(cells), numeric, separator)
+    seen = max((cells for _, top, _ in readings for _, cells in top[:1]), key=len, default=None)
+    if seen is None:
+        raise PathlensError(f"{path.name} is empty. Choose another file.")
+    wanted = "; ".join(" or ".join(dict.fromkeys([name, *columns[name]])) for name in required)
+    raise PathlensError(
+        f"{path.name} needs a header row that names these columns: {wanted}. "
+        f"It starts with: {' '.join(seen)[:80]}"
+    )
+
+
+def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """Split lines into stripped cells, and skip the empty ones."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        cells = [cell.strip() for cell in cells]
+        if any(cells):
+            yield reader.line_num, cells
+
+
+def _readings(path: Path) -> Iterator[tuple[str, list[Row], Iterator[Row]]]:
+    """Each way to take the file (a separator, or a sheet): its top rows, and the rest unread."""
+    if plain_name(path).endswith((".xls", ".ods", ".numbers")):
+        raise PathlensError(
+            f"{path.name} is in a format that is not read. Save it as .xlsx or CSV."
+        )
+    if plain_name(path).endswith((".xlsx", ".xlsm")):
+        ways = [("", rows) for rows in _sheets(path)]
+    else:
+        lines = io.StringIO(read_text(path), newline=None).readlines()
+        ways = [(separator, split_rows(lines, separator)) for separator in SEPARATORS]
+    for separator, rows in ways:
+        yield separator, list(islice(rows, HEADER_ROWS)), rows
+
+
+def _sheets(path: Path) -> Iterator[Iterator[Row]]:
+    with open_binary(path) as file:
+        sheets = pd.read_excel(
+            file, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl"
+        )
+    for sheet in sheets.values():
+        rows = ([cell.strip() for cell in cells] for cells in sheet.to_numpy())
+        yield ((line, cells) for line, cells in enumerate(rows, 1) if any(cells))
+
+
+def _fold(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def _find_columns(
+    path: Path, header: list[str], columns: Mapping[str, Sequence[str]], required: list[str]
+) -> dict[str, int]:
+    """Where each wanted column is, or nothing if this row is not the header."""
+    folded = [_fold(cell) for cell in header]
+    places: dict[str, int] = {}
+    for name, accepted in columns.items():
+        for key in map(_fold, (name, *accepted)):
+            if key in folded and folded.index(key) not in places.values():
+                places[name] = folded.index(key)
+                break
+    if any(name not in places for name in required):
+        return {}
+    for place in places.values():
+        if folded[place] and folded.count(folded[place]) > 1:
+            raise PathlensError(f"{path.name} has two columns called {header[place]}. Rename one.")
+    return places
+
+
+def _frame(
+    path: Path,
+    rows: list[Row],
+    places: dict[str, int],
+    width: int,
+    numeric: Collection[str],
+    separator: str,
+) -> pd.DataFrame:
+    rows = [row for row in rows if not row[1][0].startswith("# ")]
+    if not rows:
+        raise PathlensError(f"{path.name} has a header but no rows. Choose another file.")
+    for line, cells in rows:
+        if any(cells[width:]):
+            raise PathlensError(
+                f"Line {line} of {path.name} has more cells than the table has columns. Remove "
+                "the extra cells, or put quotes around values that contain the separator."
+            )
+    table = pd.DataFrame(
+        {
+            name: [cells[place] if place < len(cells) else "" for _, cells in rows]
+            for name, place in places.items()
+        },
+        index=pd.Index([line for line, _ in rows], name="line"),
+    )
+    for name in places:
+        if name in numeric:
+            table[name] = _numbers(path, table[name], separator)
+    return table
+
+
+def _numbers(path: Path, text: pd.Series, separator: str) -> pd.Series:
+    commas = text[text.str.contains(",", regex=False)]
+    # 1,234 can be read in two ways, and so can 1.234 where semicolons point to decimal commas.
+    marked = text[text.str.contains("[.,]")] if len(commas) or separator == ";" else commas
+    unclear = marked[marked.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}")]
+    if len(unclear) and (len(unclear) == len(marked) or 0 < len(commas) < len(marked)):
+        raise PathlensError(
+            f"Line {unclear.index[0]} of {path.name} has {unclear.iloc[0]} under {text.name}, "
+            "which could be a decimal or a number of thousands. Save the table with commas "
+            "between columns, decimal points and no thousands separators."
+        )
+    values = pd.to_numeric(text.str.replace(",", ".") if len(commas) else text, errors="coerce")
+    bad = text[~np.isfinite(values.to_numpy(float))]
+    if len(bad):
+        raise PathlensError(
+            f"Line {bad.index[0]} of {path.name} has {bad.iloc[0][:40] or 'nothing'} under "
+            f"{text.name}, where a number belongs. Correct that line, or copy the file again "
+            "if it was cut short."
+        )
+    return values.astype(float)
