@@ -23,13 +23,21 @@ def objection(pyramid: Pyramid, xy: np.ndarray) -> str | None:
     pixels, scale = pyramid.overview(_GLANCE_SIDE)
     if np.ptp(pixels, axis=(0, 1)).max() < 3:
         return "it is blank"
-    # Stained tissue has colour; glass and fiducial rings are grey, whatever the exposure.
-    colour = np.ptp(pixels, axis=2)
-    column, row = np.minimum(xy[~beyond] * scale, np.array(colour.shape[::-1]) - 1).astype(int).T
-    under, (glass, tissue) = np.median(colour[row, column]), np.percentile(colour, (20, 97))
-    if tissue - glass > 15 and under - glass < 0.1 * (tissue - glass) and under < 0.3 * tissue:
+    if _on_glass(pixels, xy[~beyond] * scale):
         return "most spots lie on empty glass in it"
     return None
+
+
+def _on_glass(pixels: np.ndarray, xy: np.ndarray) -> bool:
+    """Whether the image has tissue, while the typical spot has the very colour of its rim."""
+    glass = np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0)
+    contrast = np.abs(pixels - glass).max(axis=2)
+    tissue = pixels[contrast > 40]
+    # In a crop from within the tissue, it is the gaps that stand out, and they are brighter.
+    if len(tissue) < 0.05 * contrast.size or 10 < glass.mean() < np.median(tissue):
+        return False
+    column, row = np.minimum(xy, np.array(contrast.shape[::-1]) - 1).astype(int).T
+    return bool(np.median(contrast[row, column]) <= 6)
 
 
 def matching_scale(image: Pyramid, preview: Pyramid) -> float | None:

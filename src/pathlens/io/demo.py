@@ -1,6 +1,7 @@
 """The shipped section: 10x Genomics' Visium breast cancer, Block A Section 1 (CC BY 4.0)."""
 
 import json
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +18,14 @@ NAME = "Breast cancer demo"
 COUNTS = Path(__file__).parents[1] / "data" / "demo_counts.npz"
 IMAGE = COUNTS.with_name("demo_image.jpg")
 LARGE = 255
-"""Counts are stored as bytes, gene by gene. This value points to the list of larger counts."""
+"""Counts are stored as deflated bytes, gene by gene. This value points to the list of larger counts."""
 
 
 def read_demo() -> AnnData:
     """A real Visium section with all its spots, the most telling of its genes, and its H&E."""
     with np.load(COUNTS) as stored:
-        matrix = csr_matrix(stored["counts"]).astype(np.float32)
+        by_gene = np.frombuffer(zlib.decompress(stored["counts"]), np.uint8)
+        matrix = csr_matrix(by_gene.reshape(len(stored["genes"]), -1), dtype=np.float32)
         matrix.data[matrix.data == LARGE] = stored["large_counts"]
         adata = assemble(COUNTS, matrix.T.tocsr(), stored["barcodes"], stored["genes"])
         adata.obsm[keys.SPATIAL] = stored["xy"]
