@@ -1,0 +1,98 @@
+"""A set of pathway graphs, whatever its source."""
+
+from collections.abc import Iterable, Set
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pandas as pd
+
+from pathlens.errors import PathlensError
+
+MAX_PATHWAYS = 5_000
+MAX_PATHWAY_GENES = 5_000
+MAX_EDGES = 2_000_000
+UNCATEGORISED = "Uncategorised"
+
+_ENDS = ["source", "target"]
+_MEMBER = ["pathway", "gene"]
+
+Edge = tuple[str, str]
+
+
+class Pathway(NamedTuple):
+    id: str
+    name: str
+    category: str
+    edges: Iterable[Edge]
+    genes: Set[str] = frozenset()
+    """Genes that belong to the pathway whether or not they have an edge."""
+
+
+@dataclass(frozen=True, eq=False)
+class Collection:
+    """Pathways as undirected graphs over canonical gene names."""
+
+    name: str
+    table: pd.DataFrame
+    """Indexed by pathway id, in sorted order: `name`, `category`."""
+    edges: pd.DataFrame
+    """`pathway`, `source`, `target`, sorted; each edge once, with `source` before `target`."""
+    unlinked: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=_MEMBER))
+    """`pathway`, `gene`: genes that a diagram draws without joining them to another."""
+
+    @property
+    def members(self) -> pd.DataFrame:
+        """`pathway`, `gene`: every gene of every pathway, sorted."""
+        parts = [self.edges[["pathway", end]].set_axis(_MEMBER, axis=1) for end in _ENDS]
+        members = pd.concat([*parts, self.unlinked]).drop_duplicates()
+        return members.sort_values(_MEMBER, ignore_index=True)
+
+
+def check_limit(count: int, limit: int, holder: str, things: str) -> None:
+    """Refuse input that is past one of the limits."""
+    if count > limit:
+        raise PathlensError(
+            f"{holder} has more than {limit:,} {things}, which is the limit. "
+            "Keep only the pathways that you need, and leave out the largest."
+        )
+
+
+def collect(name: str, pathways: Iterable[Pathway]) -> Collection:
+    """Make a collection of those pathways that have an edge between two different genes."""
+    kept: dict[str, Pathway] = {}
+    total = 0
+    for pathway in pathways:
+        edges = {(a, b) if a < b else (b, a) for a, b in pathway.edges if a != b}
+        if not edges:
+            continue
+        if pathway.id in kept:
+            if kept[pathway.id].edges == edges:
+                continue
+            raise PathlensError(
+                f"{name} holds two different versions of pathway {pathway.id}. Remove one of them."
+            )
+        linked = {gene for edge in edges for gene in edge}
+        kept[pathway.id] = pathway._replace(edges=edges, genes=pathway.genes - linked)
+        total += len(edges)
+        check_limit(
+            len(pathway.genes | linked), MAX_PATHWAY_GENES, f"Pathway {pathway.id}", "genes"
+        )
+        check_limit(len(kept), MAX_PATHWAYS, name, "pathways")
+        check_limit(total, MAX_EDGES, name, "edges")
+    if not kept:
+        raise PathlensError(
+            f"No pathway in {name} links two different genes, so there is no graph to learn from. "
+            "Choose other pathways, or use the built-in WikiPathways collection."
+        )
+    ordered = [kept[id_] for id_ in sorted(kept)]
+    table = pd.DataFrame(
+        [(p.id, p.name or p.id, p.category or UNCATEGORISED) for p in ordered],
+        columns=["pathway", "name", "category"],
+    )
+    rows = [(p.id, *edge) for p in ordered for edge in sorted(p.edges)]
+    return Collection(
+        name,
+        table.set_index("pathway"),
+        pd.DataFrame(rows, columns=["pathway", *_ENDS]),
+        pd.DataFrame([(p.id, gene) for p in ordered for gene in sorted(p.genes)], columns=_MEMBER),
+    )

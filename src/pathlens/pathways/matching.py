@@ -1,0 +1,69 @@
+"""Cut a collection down to the genes that a section measured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pathlens.errors import PathlensError
+from pathlens.pathways.collection import Collection
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """The pathways that a section can be analysed with."""
+
+    table: pd.DataFrame
+    """Indexed by pathway id: `name`, `category`, `n_genes`, `n_matched`."""
+    members: pd.DataFrame
+    """`pathway`, `gene`: every matched gene, also one that is left without an edge."""
+    edges: pd.DataFrame
+    """`pathway`, `source`, `target`, where both ends are matched."""
+    summary: str
+
+
+def match_pathways(collection: Collection, genes: Sequence[str], *, min_genes: int = 5) -> Match:
+    """Keep the pathways with at least `min_genes` of `genes`, which are canonical names."""
+    present = set(genes)
+    everyone = collection.members
+    members = everyone[everyone["gene"].isin(present)]
+    table = collection.table.assign(
+        n_genes=everyone["pathway"].value_counts(),
+        n_matched=members["pathway"].value_counts().reindex(collection.table.index, fill_value=0),
+    )
+    best = int(table["n_matched"].max())
+    table = table[table["n_matched"] >= max(min_genes, 1)]
+    if table.empty:
+        raise PathlensError(_why_none(collection, genes, everyone["gene"], best, min_genes))
+
+    members = members[members["pathway"].isin(table.index)]
+    edges = collection.edges
+    edges = edges[
+        edges["pathway"].isin(table.index)
+        & edges["source"].isin(present)
+        & edges["target"].isin(present)
+    ]
+    return Match(
+        table,
+        members.reset_index(drop=True),
+        edges.reset_index(drop=True),
+        f"{members['gene'].nunique():,} of the section's {len(present):,} genes matched "
+        f"{len(table):,} of the {len(collection.table):,} pathways in {collection.name}.",
+    )
+
+
+def _why_none(
+    collection: Collection, genes: Sequence[str], known: pd.Series, best: int, min_genes: int
+) -> str:
+    if best:
+        return (
+            f"No pathway in {collection.name} has {min_genes} or more of the section's "
+            f"{len(genes):,} genes; the most in any is {best}. Use a section with more genes, "
+            "or pathways that cover this gene panel."
+        )
+    return (
+        f"None of the section's {len(genes):,} genes (such as {', '.join(genes[:3])}) is in "
+        f"{collection.name}, whose genes have names such as {', '.join(known.unique()[:3])}. "
+        "Genes must be human or mouse, named by symbol or Ensembl id. For another species, "
+        "give your own table of pathway edges, with the same gene names as the section."
+    )

@@ -1,0 +1,49 @@
+"""Load a collection by its name or path."""
+
+from pathlib import Path
+
+from pathlens.errors import PathlensError
+from pathlens.pathways import diagrams, shipped
+from pathlens.pathways.collection import Collection
+from pathlens.pathways.kegg import kegg_folder
+from pathlens.progress import Progress
+
+
+def load_pathways(
+    source: str | Path = "wikipathways",
+    *,
+    accept_kegg_terms: bool = False,
+    progress: Progress | None = None,
+) -> Collection:
+    """Load "wikipathways", "kegg", a folder or file of KGML or GPML, or a table of edges.
+
+    "kegg" is downloaded once. Until then it raises `KeggTermsNeeded`, unless `accept_kegg_terms`
+    says that the user has confirmed `KEGG_TERMS`. A `Path` is never taken for one of the names.
+    """
+    progress = progress or Progress()
+    name = source.strip().lower() if isinstance(source, str) else None
+    if name == "wikipathways":
+        table = shipped.read_shipped(shipped.PATHWAYS).set_index("pathway")
+        return Collection("WikiPathways", table, shipped.read_shipped(shipped.EDGES))
+    if name == "kegg":
+        return diagrams.read_diagrams(kegg_folder(accept_kegg_terms, progress), "KEGG", progress)
+
+    path = Path(source).expanduser().resolve()
+    if name == "" or not path.exists():
+        raise PathlensError(
+            f"There are no pathways at '{source}'. Choose wikipathways, kegg, a folder of KGML or "
+            "GPML files, or a table with the columns pathway, source and target."
+        )
+    if path.is_dir() or path.suffix.lower() in diagrams.SUFFIXES:
+        return diagrams.read_diagrams(path, path.name, progress)
+    if path.suffix.lower() in (".zip", ".tar", ".tgz") or path.stem.lower().endswith(".tar"):
+        raise PathlensError(f"{path.name} is an archive. Unpack it, and choose the folder.")
+    if path.suffix.lower() == ".gmt":
+        raise PathlensError(
+            f"{path.name} lists gene sets, but the model needs to know which genes are linked. "
+            "Give a table with the columns pathway, source and target, or KGML or GPML files."
+        )
+    # Imported here because pathlens.io loads anndata.
+    from pathlens.pathways.edge_table import read_edge_table
+
+    return read_edge_table(path, progress)
