@@ -18,7 +18,7 @@ NAME = "Breast cancer demo"
 COUNTS = Path(__file__).parents[1] / "data" / "demo_counts.npz"
 IMAGE = COUNTS.with_name("demo_image.jpg")
 LARGE = 255
-"""Counts are stored as deflated bytes, gene by gene. This value points to the list of larger counts."""
+"""Counts are deflated bytes, gene by gene. This value points to the list of larger counts."""
 
 
 def read_demo() -> AnnData:

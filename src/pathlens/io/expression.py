@@ -12,6 +12,7 @@ from pathlens.errors import PathlensError
 _BLOCK = 2**18  # values checked at a time
 _TRIAL_SPOTS = 100
 _MAX_SMALLEST_COUNT = 20
+_MAX_NORMALISED = 1e7  # above counts per million; every larger float32 is a whole number
 
 
 def counts(adata: AnnData) -> csr_matrix:
@@ -98,7 +99,7 @@ def _undo(stored: Any, base: float | None) -> csr_matrix | None:
     with np.errstate(over="ignore"):
         if base is not None:
             np.expm1(values * np.float32(np.log(base)), out=values)
-    if not (values.min() > 0 and values.max() < np.inf):
+    if not (values.min() > 0 and values.max() < _MAX_NORMALISED):
         return None
     if not _is_whole(values).all():
         # A spot's smallest value nearly always stands for a count of one.
@@ -119,4 +120,4 @@ def _undo(stored: Any, base: float | None) -> csr_matrix | None:
 
 def _is_whole(values: np.ndarray) -> np.ndarray:
     nearest = np.rint(values)
-    return np.abs(values - nearest) <= 2e-5 * nearest
+    return np.abs(values - nearest) <= np.minimum(2e-5 * nearest, 0.2)

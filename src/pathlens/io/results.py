@@ -3,8 +3,13 @@
 import os
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import anndata
+import h5py
+import numpy as np
+from anndata.experimental import write_dispatched
+from scipy.sparse import issparse
 
 from pathlens import keys
 from pathlens.atomic import replacing
@@ -42,7 +47,8 @@ def write_result(
             replacing(path) as scratch,
             anndata.settings.override(allow_write_nullable_strings=True),
         ):
-            adata.write_h5ad(scratch, convert_strings_to_categoricals=False, compression="lzf")
+            with h5py.File(scratch, "w") as file:
+                write_dispatched(file, "/", adata, _write_element)
             check_output(path, overwrite)  # another program may have taken the name meanwhile
     except (OSError, RuntimeError) as error:
         code = getattr(error, "errno", None)
@@ -50,3 +56,12 @@ def write_result(
             f"{path} could not be saved ({os.strerror(code) if code else 'the write failed'}). "
             "Free some space, or choose another folder."
         ) from error
+
+
+def _write_element(write: Any, store: Any, key: str, element: Any, **_: Any) -> None:
+    """Compress the arrays alone. Shuffling halves their size, and `write_h5ad` cannot do it."""
+    if element is None and key.strip("/") == "raw":
+        return  # as `write_h5ad` does; older anndata cannot read an empty entry
+    is_array = issparse(element) or (isinstance(element, np.ndarray) and element.size > 1000)
+    options = {"compression": "lzf", "shuffle": True} if is_array else {}
+    write(store, key, element, dataset_kwargs=options)

@@ -54,7 +54,7 @@ def read_section(
     found = find_sample(path, sample)
     if found.kind == "h5ad":
         # Among several files, `sample` has been spent on choosing the file.
-        library = None if sample == found.name else sample
+        library = None if path.is_dir() and sample == found.name else sample
         try:
             adata = _read_h5ad(found, library, microns_per_pixel, progress)
         except SeveralSamples as error:
@@ -167,12 +167,16 @@ def _read_h5ad(
                 stored[keys.SECTION][key] = measured[key]
         return whole
     notes: list[str] = []
+    earlier = whole.uns.get(keys.ROOT, {}).get(keys.SECTION)  # read by us, saved by anndata
     adata = take_section(whole, found.counts, sample, notes)
     complete_section(
         adata, found.name, microns_per_pixel, notes, {found.counts.name: checksum(found.counts)}
     )
+    record = adata.uns[keys.ROOT][keys.SECTION]
+    if earlier and not microns_per_pixel and earlier["name"] == record["name"]:
+        record.update(earlier, notes=record["notes"])
     if adata.n_obs < whole.n_obs:
-        adata.uns[keys.ROOT][keys.SECTION]["part_of"] = found.counts.name
+        record["part_of"] = found.counts.name
     return adata
 
 

@@ -49,11 +49,13 @@ def read_table(
         for separator, top, rest in readings if headerless else ():
             for at, (_, cells) in enumerate(top):
                 places = dict(zip(columns, range(len(cells)), strict=False))
-                if all(name in places for name in required) and all(
-                    re.fullmatch(r"[-+]?\d[\d.,eE+-]*", cells[place])
+                numbers = sum(
+                    bool(re.fullmatch(r"[-+]?\d[\d.,eE+-]*", cells[place]))
                     for name, place in places.items()
                     if name in numeric
-                ):
+                )
+                # A row of mostly numbers is data, even if one of them is damaged.
+                if all(name in places for name in required) and 2 * numbers >= len(numeric):
                     return _frame(path, [*top[at:], *rest], places, len(cells), numeric, separator)
     seen = max((cells for _, top, _ in readings for _, cells in top[:1]), key=len, default=None)
     if seen is None:
