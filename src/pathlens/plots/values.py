@@ -1,0 +1,96 @@
+"""What the maps and charts show: expression, attention against the section, and colour ranges."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_matrix
+
+from pathlens.plots.colours import DIVERGING, SEQUENTIAL
+
+ATTENTION_MEANING = (
+    "Attention is how much the model relies on a pathway. It is not the pathway's activity."
+)
+EXPRESSION_UNIT = "log(1 + counts per 10,000)"
+
+
+@dataclass(frozen=True)
+class SpotMap:
+    """One number for each spot, NaN where there is none, and how to colour it."""
+
+    title: str
+    values: np.ndarray
+    limits: tuple[float, float]
+    colormap: str = SEQUENTIAL
+
+
+def spot_map(title: str, values: np.ndarray, *, signed: bool = False) -> SpotMap:
+    """Choose a colour range that a few extreme spots cannot stretch; about zero if `signed`."""
+    known = values[np.isfinite(values)]
+    low, high = np.percentile(known, (1, 99)) if known.size else (0, 1)
+    if low == high:  # nearly every spot has one value, as with a rare gene
+        low, high = known.min(), known.max()
+    if signed:
+        reach = float(max(-low, high)) or 1.0
+        return SpotMap(title, values, (-reach, reach), DIVERGING)
+    return SpotMap(title, values, (float(low), float(high if high > low else low + 1)))
+
+
+class Expression:
+    """Depth-normalised expression, computed one gene or one spot at a time from the counts."""
+
+    def __init__(self, counts: csr_matrix) -> None:
+        self.counts = counts
+        self.depth = np.asarray(counts.sum(axis=1)).ravel()
+        self._scale = 1e4 / np.where(self.depth > 0, self.depth, np.nan)
+
+    def of_gene(self, column: int) -> np.ndarray:
+        """One gene in every spot; NaN in spots with no counts."""
+        # Faster than slicing a column, and needs no second copy of the matrix.
+        entries = np.flatnonzero(self.counts.indices == column)
+        rows = np.searchsorted(self.counts.indptr, entries, side="right") - 1
+        raw = np.bincount(rows, self.counts.data[entries], minlength=len(self.depth))
+        return np.log1p(raw * self._scale)
+
+    def of_spot(self, spot: int) -> np.ndarray:
+        """Every gene in one spot."""
+        return np.log1p(self.counts[[spot]].toarray().ravel() * self._scale[spot])
+
+    def genes_detected(self, spot: int) -> int:
+        return int(self.counts[[spot]].count_nonzero())
+
+
+class Standout:
+    """Ranks a spot's pathways by attention against the section's spots, not by raw size.
+
+    Some pathways get much attention everywhere, so raw size would name the same ones in each spot.
+    """
+
+    def __init__(self, attention: pd.DataFrame) -> None:
+        self._pathways = attention.columns
+        self._attention = attention.to_numpy()
+        known = ~np.isnan(self._attention[:, 0])
+        self._mean = self._attention.mean(axis=0, where=known[:, None], dtype=float)
+        squares = np.zeros_like(self._mean)
+        for start in range(0, len(known), 20_000):  # in blocks, as Visium HD's table is large
+            rows = slice(start, start + 20_000)
+            squares += np.nansum((self._attention[rows] - self._mean) ** 2, axis=0)
+        spread = np.sqrt(squares / known.sum())
+        # Rounding noise in a constant pathway must not look like a signal.
+        self._spread = np.where(spread > 1e-6 * self._mean, spread, np.inf)
+
+    def between(self, codes: np.ndarray) -> pd.Series:
+        """Each pathway's share of variance that lies between groups; -1 is in no group."""
+        spots = np.flatnonzero(codes >= 0)
+        _, group, sizes = np.unique(codes[spots], return_inverse=True, return_counts=True)
+        weights = (1 / sizes[group]).astype(self._attention.dtype)
+        means = csr_matrix((weights, (group, spots)), (len(sizes), len(codes))) @ self._attention
+        shares = sizes @ ((means - self._mean) / self._spread) ** 2 / len(spots)
+        return pd.Series(shares, self._pathways)
+
+    def at(self, spot: int, count: int = 8) -> pd.Series:
+        """Standard deviations above the mean, by pathway id, largest first; none at or below it."""
+        scores = pd.Series((self._attention[spot] - self._mean) / self._spread, self._pathways)
+        return scores[scores > 0].nlargest(count)

@@ -1,0 +1,91 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from pathlens.domains.settings import MAX_DOMAINS
+from scipy.spatial.distance import pdist
+from skimage.color import deltaE_ciede2000, rgb2lab
+
+from pathlens.plots.charts import draw_loss, draw_standout
+from pathlens.plots.colours import Style, domain_colours
+from pathlens.plots.graph import MAX_GENES, draw_graph, lay_out
+
+
+def drawn(draw, *arguments):
+    canvas = FigureCanvasAgg(Figure((3, 2)))
+    for _ in range(2):  # a second drawing replaces the first
+        draw(canvas.figure, Style(), *arguments)
+        canvas.draw()
+    return canvas.figure.axes[0]
+
+
+def graph_of(count, pairs):
+    genes = [f"GENE{number}" for number in range(count)]
+    edges = [(genes[a], genes[b]) for a, b in pairs if a != b]
+    return lay_out(genes, pd.DataFrame(edges, columns=["source", "target"]))
+
+
+@pytest.mark.parametrize(("count", "least"), [(20, 12), (MAX_DOMAINS, 4)])
+def test_domain_colours_differ_to_the_eye(count, least):
+    colours = domain_colours(count)
+    lab = rgb2lab(colours[:, :3])
+    first, second = np.triu_indices(count, 1)
+    assert deltaE_ciede2000(lab[first], lab[second]).min() > least
+    np.testing.assert_array_equal(colours[:13], domain_colours(13))
+
+
+def test_bars_are_to_scale_and_long_names_are_shortened():
+    names = pd.Series({"a": "$\\broken{$", "b": "A very long name " * 9})
+    axes = drawn(draw_standout, pd.Series({"a": 4.0, "b": 1.0}), names)
+    long, short = (bar.vertices[:, 0].max() for bar in axes.collections[0].get_paths())
+    assert long == pytest.approx(4 * short)
+    first, first_score, second, second_score = axes.texts
+    assert (first.get_text(), first_score.get_text()) == (names["a"], "+4.0 SD")
+    assert second.get_text().endswith("…")
+    assert second.get_window_extent().x1 < second_score.get_window_extent().x0
+
+
+@pytest.mark.parametrize("losses", [[2.0], [3.0, 3.0], [3.0, np.nan, 1.0]])
+def test_the_loss_curve_holds_every_step(losses):
+    (line,) = drawn(draw_loss, losses).lines
+    np.testing.assert_array_equal(line.get_ydata(), losses)
+
+
+@given(st.integers(1, 40), st.data())
+def test_genes_never_lie_on_each_other(count, data):
+    gene = st.integers(0, count - 1)
+    graph = graph_of(count, data.draw(st.lists(st.tuples(gene, gene), max_size=60)))
+    assert len(graph.genes) == count
+    assert ((graph.places >= 0) & (graph.places <= 1)).all()
+    assert (pdist(graph.places) > 0.05).all()
+
+
+def test_linked_genes_lie_close():
+    graph = graph_of(60, [(gene, (gene + 1) % 60) for gene in range(60)])
+    lengths = np.linalg.norm(np.subtract(*graph.places[graph.edges.T]), axis=1)
+    assert lengths.mean() < pdist(graph.places).mean() / 3
+
+
+def test_a_huge_pathway_keeps_its_best_linked_genes_and_names_the_leading_ones():
+    rng = np.random.default_rng(0)
+    graph = graph_of(500, [(gene, 100 + (gene * 7) % 400) for gene in range(100, 500)])
+    assert (len(graph.genes), graph.left_out) == (MAX_GENES, 100)
+    assert {"GENE101", "GENE499"} <= set(graph.genes)
+    expression = rng.poisson(1, MAX_GENES) * rng.random(MAX_GENES)
+    axes = drawn(draw_graph, graph, expression)
+    np.testing.assert_array_equal(axes.collections[-1].get_array(), expression[expression > 0])
+    names = [text for text in axes.texts if text.get_text().startswith("GENE")]
+    assert len(names) == 12 and names[0].get_text() == graph.genes[expression.argmax()]
+    boxes = [name.get_window_extent() for name in names]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_figures_need_no_qt():
+    script = "import sys, pathlens.plots.graph; print({'qtpy', 'napari'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
