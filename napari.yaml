@@ -1,0 +1,1 @@
+src/pathlens/napari.yaml

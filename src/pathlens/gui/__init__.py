@@ -1,0 +1,5 @@
+"""The napari plugin: the only part of pathlens that imports napari or Qt."""
+
+PLUGIN = "napari-pathlens"
+MAIN_DOCK = "Domains"
+INSPECTOR = "Spot inspector"

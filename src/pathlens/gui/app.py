@@ -1,0 +1,69 @@
+"""Starts napari with the docks, for `pathlens view` and `pathlens demo`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pathlens.errors import PathlensError
+from pathlens.gui import INSPECTOR, MAIN_DOCK, PLUGIN
+from pathlens.gui.request import Request
+
+if TYPE_CHECKING:
+    from napari import Viewer
+
+
+def launch(
+    path: str | Path | None = None,
+    *,
+    image: str | Path | None = None,
+    sample: str | None = None,
+    demo: bool = False,
+) -> None:
+    """Open napari with the docks and `path`, or the demo, which is analysed at once."""
+    _require_a_screen()
+    import napari
+
+    viewer = napari.Viewer(title="PathLens")
+    start(viewer, path, image=image, sample=sample, demo=demo)
+    napari.run()
+
+
+def start(
+    viewer: Viewer,
+    path: str | Path | None = None,
+    *,
+    image: str | Path | None = None,
+    sample: str | None = None,
+    demo: bool = False,
+) -> None:
+    """Do in an existing viewer what `launch` does, and return while the work goes on."""
+    from pathlens.gui.widgets import fill_screen
+
+    _, main = viewer.window.add_plugin_dock_widget(PLUGIN, MAIN_DOCK)
+    viewer.window.add_plugin_dock_widget(PLUGIN, INSPECTOR)
+    fill_screen(main.window())
+    if demo:
+        main.run_demo()
+    elif path is not None:
+        request = Request(Path(path), None if image is None else Path(image), sample=sample)
+        main.workspace.opener.open(request)
+
+
+def _require_a_screen() -> None:
+    """Qt aborts the whole process when it finds no display, so look first."""
+    try:
+        import qtpy  # noqa: F401
+    except ImportError as error:
+        raise PathlensError(
+            f"napari needs Qt to open a window, and Qt could not be loaded ({error}). "
+            'Install it with: pip install "napari-pathlens[qt]"'
+        ) from error
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(os.environ.get(name) for name in screens):
+        raise PathlensError(
+            "There is no display to open napari on. Run this on a desktop, or work without a "
+            "window: `pathlens domains` and `pathlens demo --no-gui` need none."
+        )

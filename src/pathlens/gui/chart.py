@@ -1,0 +1,45 @@
+"""Shows a figure from `pathlens.plots` in a dock."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import qtpy  # noqa: F401  (first, so that matplotlib takes the same Qt binding)
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+from matplotlib.figure import Figure
+from qtpy.QtCore import QSize
+from qtpy.QtWidgets import QSizePolicy
+
+from pathlens.gui.widgets import style_of
+from pathlens.plots.charts import blank
+
+if TYPE_CHECKING:
+    from pathlens.gui.workspace import Workspace
+
+
+class Chart(FigureCanvasQTAgg):
+    """Builds its figure when it is next drawn, so that a burst of changes costs one drawing."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(Figure(dpi=96))
+        self._workspace = workspace
+        self._plot: Callable[..., object] = blank
+        self.arguments: tuple[Any, ...] = ()
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        workspace.theme_changed.connect(self.draw_idle)
+
+    def plot(self, plot: Callable[..., object] = blank, *arguments: Any) -> None:
+        """Show what `plot(figure, style, *arguments)` draws."""
+        self._plot, self.arguments = plot, arguments
+        self.draw_idle()
+
+    def draw(self) -> None:
+        self._plot(self.figure, style_of(self._workspace.viewer.theme), *self.arguments)
+        super().draw()
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, 100)
+
+    def wheelEvent(self, event: Any) -> None:
+        event.ignore()  # the dock scrolls instead

@@ -1,0 +1,192 @@
+"""The main dock's second step: find domains, watch the work, and save what came of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QFileDialog, QSpinBox, QWidget
+
+from pathlens import keys
+from pathlens.domains.settings import MAX_DOMAINS
+from pathlens.errors import PathlensError
+from pathlens.gui.settings_form import SettingsForm
+from pathlens.gui.widgets import Fold, Message, ProgressRow, button, column, label, row
+
+if TYPE_CHECKING:
+    from pathlens.gui.chart import Chart
+    from pathlens.gui.section import Result, Section
+    from pathlens.gui.workspace import Workspace
+    from pathlens.progress import Update
+
+_AUTOMATIC = 1
+
+
+class DomainsPanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._analyst = workspace, workspace.analyst
+        self.count = QSpinBox()
+        self.count.setRange(_AUTOMATIC, MAX_DOMAINS)
+        self.count.setSpecialValueText("Automatic")
+        self.count.valueChanged.connect(self._sync)
+        self.regroup = button(
+            "Regroup", self._regroup, "Cut the result into this many domains, without training"
+        )
+        self.run = button("Find domains", self.find_domains, "Train the model on this section")
+        self.run.setObjectName("primary")
+        self.settings = SettingsForm()
+        self.advanced = Fold("Advanced settings", self.settings.native)
+        self.progress = ProgressRow(self._analyst)
+        self.message = Message()
+        self.notes = label(look="note")
+        self.save_result = button(
+            "Save result…", self._save_result, "An .h5ad that reopens here, and in scanpy"
+        )
+        self.save_model = button(
+            "Save model…", self._save_model, "A folder that can be applied to another section"
+        )
+
+        self.curve: Chart | None = None  # made when first needed, as matplotlib is slow to load
+        self.losses: list[float] = []
+        self._live_notes: list[str] = []
+        self._shown: Result | None = None
+        self._redraw = QTimer(self)
+        self._redraw.setSingleShot(True)
+        self._redraw.setInterval(400)  # drawing takes time from the training
+        self._redraw.timeout.connect(self._draw_curve)
+        self._curve_slot = column()
+
+        counting = row(label("Domains"), self.count, self.regroup)
+        counting.setStretch(1, 1)
+        asking = (label("2  Find its domains", "heading"), counting, self.advanced, self.run)
+        telling = (self.progress, self.message, self._curve_slot, self.notes)
+        self.setLayout(column(*asking, *telling, row(self.save_result, self.save_model)))
+
+        workspace.changed.connect(self._sync)
+        self._analyst.changed.connect(self._on_analyst)
+        self._analyst.updated.connect(self._on_update)
+        self._analyst.failed.connect(self._on_failed)
+        self._analyst.saved.connect(self._on_saved)
+        self._retry: Callable[[], object] = self.find_domains
+        self._sync()
+
+    def find_domains(self) -> None:
+        section = self._workspace.current
+        if section is None:
+            return
+        try:
+            options = self.settings.arguments()
+        except PathlensError as error:
+            self.message.explain(error)
+            return
+        count = None if self.count.value() == _AUTOMATIC else self.count.value()
+
+        def with_kegg() -> None:
+            if section in self._workspace.sections:
+                self._analyst.find_domains(section, count, options, kegg=True)
+
+        self._retry = with_kegg
+        self._analyst.find_domains(section, count, options)
+
+    def _wanted(self, result: Result) -> int:
+        return result.suggested if self.count.value() == _AUTOMATIC else self.count.value()
+
+    def _regroup(self) -> None:
+        section = self._workspace.current
+        if section and section.result:
+            self._analyst.recut(section, self._wanted(section.result))
+
+    def _sync(self) -> None:
+        section, result, idle = (
+            self._workspace.current,
+            self._workspace.result,
+            not self._analyst.busy,
+        )
+        if section is not None:
+            self._analyst.warm_up()
+        if result is not self._shown:
+            self._shown = result
+            automatic = f"Automatic ({result.suggested})" if result else "Automatic"
+            self.count.setSpecialValueText(automatic)
+            if result and self._wanted(result) != len(result.names):
+                self.count.setValue(len(result.names))
+        self.run.setEnabled(idle and section is not None)
+        self.regroup.setVisible(result is not None)
+        self.regroup.setEnabled(idle and bool(result and self._wanted(result) != len(result.names)))
+        for saving in (self.save_result, self.save_model):
+            saving.setVisible(result is not None)
+            saving.setEnabled(idle)
+        self.save_model.setEnabled(idle and bool(result and result.model))
+        notes = self._live_notes or (result.notes if result else [])
+        self.notes.setText("\n".join(notes))
+        self.notes.setVisible(bool(notes))
+        self._draw_curve()
+
+    def _on_analyst(self) -> None:
+        if self._analyst.busy:
+            self.message.hide()
+        self.losses, self._live_notes = [], []
+        self._sync()
+
+    def _on_update(self, update: Update) -> None:
+        if update.loss is not None:
+            self.losses.append(update.loss)
+            if not self._redraw.isActive():
+                self._redraw.start()
+        if update.note is not None:
+            self._live_notes.append(update.note)
+            self._sync()
+
+    def _draw_curve(self) -> None:
+        result, losses = self._workspace.result, list(self.losses)
+        if result and not losses:
+            losses = list(result.adata.uns[keys.ROOT][keys.LOSS])
+        if losses:
+            from pathlens.gui.chart import Chart
+            from pathlens.plots.charts import draw_loss
+
+            if self.curve is None:
+                self.curve = Chart(self._workspace)
+                self.curve.setFixedHeight(52)
+                self._curve_slot.addWidget(self.curve)
+            self.curve.plot(draw_loss, losses)
+        if self.curve is not None:
+            self.curve.setVisible(bool(losses))
+
+    def _on_failed(self, error: Exception) -> None:
+        from pathlens.pathways import KEGG_TERMS, KeggTermsNeeded
+
+        if isinstance(error, KeggTermsNeeded):
+            question = f"To download KEGG, please confirm: {KEGG_TERMS}"
+            self.message.ask(question, "I confirm; download KEGG", self._retry)
+        else:
+            self.message.explain(error)
+
+    def _on_saved(self, path: Path) -> None:
+        self.message.say(f"Saved {path.name}.")
+
+    def _save_result(self) -> None:
+        if (section := self._workspace.current) is None:
+            return
+        start = _suggest(section, "_domains.h5ad")
+        if chosen := QFileDialog.getSaveFileName(self, "Save result", start, "AnnData (*.h5ad)")[0]:
+            # The dialog asked about replacing the name as typed, not one with a suffix added.
+            typed_whole = chosen.lower().endswith(".h5ad")
+            path = Path(chosen if typed_whole else f"{chosen}.h5ad")
+            self._analyst.save_result(section, path, overwrite=typed_whole)
+
+    def _save_model(self) -> None:
+        if (section := self._workspace.current) is None:
+            return
+        title, start = "Name a new folder for the model", _suggest(section, "_model")
+        if chosen := QFileDialog.getSaveFileName(self, title, start)[0]:
+            self._analyst.save_model(section, Path(chosen))
+
+
+def _suggest(section: Section, ending: str) -> str:
+    folder = section.request.path.parent if section.request.path else Path.home()
+    return str(folder / (re.sub(r"[^\w.-]+", "_", section.name) + ending))

@@ -1,0 +1,124 @@
+"""Runs work in a thread and brings its progress, result or error back to the main thread."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Any
+
+from qtpy.QtCore import QEventLoop, QObject, QThreadPool, QTimer, Signal
+from superqt.utils import FunctionWorker
+
+from pathlens.errors import Cancelled, PathlensError
+from pathlens.progress import Progress, Update
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Job:
+    """`work` runs in a thread and must not touch Qt or napari. The callbacks may."""
+
+    title: str
+    work: Callable[[Progress], Any]
+    done: Callable[[Any], object]
+    failed: Callable[[Exception], object]
+    cancellable: bool = True
+
+
+class _Worker(FunctionWorker):
+    def __init__(self, job: Job, progress: Progress) -> None:
+        super().__init__(job.work, progress)
+        self._progress = progress
+
+    def quit(self) -> None:
+        """napari calls this as it exits, and then waits for the thread."""
+        self._progress.cancel()
+        super().quit()
+
+
+class Runner(QObject):
+    """Runs one job at a time. A cancelled job calls neither of its callbacks."""
+
+    changed = Signal()
+    """A job started, was cancelled or ended."""
+    updated = Signal(object)
+    """The running job reported an `Update`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.job: Job | None = None
+        self.stopping = False
+        self._waiting: list[Job] = []
+        self._progress = Progress()
+        self._updates: SimpleQueue[Update] = SimpleQueue()
+        self._timer = QTimer(self)
+        self._timer.setInterval(40)
+        self._timer.timeout.connect(self._relay)
+
+    @property
+    def busy(self) -> bool:
+        return self.job is not None
+
+    def start(self, job: Job) -> bool:
+        """Start the job, unless one is running."""
+        if self.busy:
+            return False
+        self.job, self.stopping = job, False
+        self._progress = Progress(self._updates.put)
+        pool: Any = QThreadPool.globalInstance()
+        pool.setMaxThreadCount(max(pool.maxThreadCount(), 6))  # a click must not wait for a fit
+        pool.setStackSize(16 * 2**20)  # macOS gives Qt's threads too little for linear algebra
+        worker = _Worker(job, self._progress)
+        worker.returned.connect(self._returned)
+        worker.errored.connect(self._errored)
+        worker.start()
+        self._timer.start()
+        self.changed.emit()
+        return True
+
+    def queue(self, job: Job) -> None:
+        """Start the job once those before it have ended."""
+        if not self.start(job):
+            self._waiting.append(job)
+
+    def cancel(self) -> None:
+        """Stop the running job and forget those that wait."""
+        self._waiting.clear()
+        if self.job is not None and self.job.cancellable and not self.stopping:
+            self.stopping = True
+            self._progress.cancel()
+            self.changed.emit()
+
+    def wait(self) -> None:
+        """Return when the job has ended. The window keeps drawing, and takes input afterwards."""
+        loop = QEventLoop()
+        self.changed.connect(loop.quit)
+        while self.busy:
+            loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+
+    def _relay(self) -> None:
+        for _ in range(self._updates.qsize()):
+            update = self._updates.get()
+            if not self.stopping:
+                self.updated.emit(update)
+
+    def _returned(self, result: object) -> None:
+        self._end(lambda job: job.done(result))
+
+    def _errored(self, error: Exception) -> None:
+        if not isinstance(error, PathlensError | Cancelled):
+            _log.error("Background work failed", exc_info=error)  # the details for a bug report
+        self._end(lambda job: job.failed(error))
+
+    def _end(self, deliver: Callable[[Job], object]) -> None:
+        self._timer.stop()
+        self._relay()
+        job, self.job = self.job, None
+        try:
+            if job is not None and not self.stopping:
+                deliver(job)
+        finally:
+            self.changed.emit()
+        if self._waiting and not self.busy:
+            self.start(self._waiting.pop(0))

@@ -1,0 +1,159 @@
+"""The napari layers that show one section."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+from napari.layers import Image, Layer
+
+if TYPE_CHECKING:
+    from napari import Viewer
+
+    from pathlens.gui.overlay import Paint
+    from pathlens.gui.section import Section
+
+_TAG = "pathlens"
+
+
+class Role(StrEnum):
+    """What a layer shows, from the bottom of the stack to the top."""
+
+    IMAGE = "H&E"
+    SPOTS = "Spots"
+    CONFIDENCE = "Domain confidence"
+    DOMAINS = "Domains"
+    PREVIEW = "Domains (preview)"
+    MAP = "Map"
+    MARKER = "Chosen spot"
+
+
+VIEWS = (Role.SPOTS, Role.CONFIDENCE, Role.DOMAINS, Role.PREVIEW, Role.MAP)
+"""These cover one another, so they take turns."""
+
+
+@dataclass(frozen=True)
+class Tag:
+    """Ties a layer to its section, through the layer's metadata."""
+
+    section: Section
+    role: Role
+
+    def __deepcopy__(self, memo: dict) -> None:
+        """Layers that napari derives from ours are the user's own, and must not copy the counts."""
+
+
+def tag_of(layer: Layer) -> Tag | None:
+    return layer.metadata.get(_TAG)
+
+
+def untag(layer: Layer) -> None:
+    layer.metadata = {key: value for key, value in layer.metadata.items() if key != _TAG}
+
+
+def paint_for(section: Section, role: Role) -> Paint | None:
+    """The layers that follow from the section alone; None where it has nothing to show."""
+    from pathlens.gui.overlay import Paint
+    from pathlens.io.frame import image_placement
+    from pathlens.plots.values import SpotMap
+
+    result = section.result
+    if role is Role.IMAGE and section.pyramid is not None:
+        levels = list(section.pyramid.levels)
+        scale, translate = image_placement(section.adata, section.pyramid)
+        fixed = {"rgb": True, "scale": scale, "translate": translate, "interpolation2d": "linear"}
+        fixed |= {"multiscale": len(levels) > 1, "contrast_limits": (0, 255)}
+        return Paint("image", levels if len(levels) > 1 else levels[0], fixed, {})
+    if role is Role.SPOTS:
+        return section.overlay.spots()
+    if role is Role.CONFIDENCE and result is not None:
+        return section.overlay.values(SpotMap(role, result.confidence, (0.0, 1.0)))
+    if role is Role.DOMAINS and result is not None:
+        return section.overlay.labels(result.codes, result.names, result.colours)
+    return None
+
+
+def layer_data(section: Section, role: Role, paint: Paint) -> tuple[Any, dict[str, Any], str]:
+    common = {"name": str(role), "units": ("um", "um"), "metadata": {_TAG: Tag(section, role)}}
+    return paint.data, common | paint.fixed | paint.look, paint.kind
+
+
+def first_layers(section: Section) -> list[tuple[Any, dict[str, Any], str]]:
+    """All that a section shows when it opens, in the form that napari's readers return."""
+    view = Role.SPOTS if section.result is None else Role.DOMAINS
+    layers = []
+    for role in Role:
+        if paint := paint_for(section, role):
+            layers.append(layer_data(section, role, paint))
+            layers[-1][1]["visible"] = role in (Role.IMAGE, view)
+    return layers
+
+
+def dress(layer: Layer, role: Role) -> None:
+    """Set what a layer's constructor cannot."""
+    layer.editable = False
+    if role in (Role.CONFIDENCE, Role.MAP):
+        bar = layer.colorbar if isinstance(layer, Image) else layer.face_colorbar
+        bar.position = "middle_right"  # clear of a long title
+        bar.visible = True
+    if role in (Role.CONFIDENCE, Role.MAP, Role.PREVIEW):
+        layer.name_overlay.visible = True
+
+
+class SectionLayers:
+    """Finds, makes and repaints a section's layers. The viewer's layer list is the only record."""
+
+    def __init__(self, viewer: Viewer, section: Section) -> None:
+        self._viewer = viewer
+        self._section = section
+
+    def all(self) -> dict[Role, Layer]:
+        tagged = ((tag_of(layer), layer) for layer in self._viewer.layers)
+        return {tag.role: layer for tag, layer in tagged if tag and tag.section is self._section}
+
+    @property
+    def view(self) -> Role:
+        """The topmost visible view; with none, the image."""
+        showing = [role for role, layer in self.all().items() if layer.visible and role in VIEWS]
+        return showing[-1] if showing else Role.IMAGE
+
+    def show(self, view: Role) -> None:
+        """Show one view and hide the others, bringing back a layer that was removed."""
+        if view not in self.all():
+            self.refresh(view)
+        for role, layer in self.all().items():
+            if (role in VIEWS or role is view) and layer.visible != (role is view):
+                layer.visible = role is view
+        # napari's opacity slider should act on what is shown, unless the user is drawing.
+        selection, shown = self._viewer.layers.selection, self.all().get(view)
+        if shown is not None and shown not in selection and all(map(tag_of, selection)):
+            selection.active = shown
+
+    def refresh(self, role: Role) -> None:
+        if paint := paint_for(self._section, role):
+            self.put(role, paint)
+
+    def put(self, role: Role, paint: Paint, name: str | None = None) -> None:
+        """Repaint the role's layer, or make it, hidden, in its place in the stack."""
+        layers = self.all()
+        if (layer := layers.get(role)) is not None:
+            paint.apply(layer)
+            layer.editable = False
+        else:
+            data, options, kind = layer_data(self._section, role, paint)
+            layer = Layer.create(
+                data, options | {"visible": False, "name": name or str(role)}, kind
+            )
+            stack, order = self._viewer.layers, list(Role)
+            above = [layers[other] for other in order[order.index(role) :] if other in layers]
+            active = stack.selection.active
+            stack.insert(stack.index(above[0]) if above else len(stack), layer)
+            if role is Role.MARKER and active is not None:
+                stack.selection.active = active
+        if name is not None:
+            layer.name = name
+
+    def remove(self, role: Role) -> None:
+        if (layer := self.all().get(role)) is not None:
+            self._viewer.layers.remove(layer)

@@ -1,0 +1,145 @@
+"""Turns one value for each spot into a napari layer: discs for spots, a raster for HD bins."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari.utils.colormaps import DirectLabelColormap
+from scipy.spatial import KDTree
+
+from pathlens.io import frame
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+    from napari.layers import Layer
+
+    from pathlens.io import SectionInfo
+    from pathlens.plots.values import SpotMap
+
+_CLEAR = (0.0, 0.0, 0.0, 0.0)
+_OUTLINE = (0.42, 0.42, 0.42, 1.0)  # shows on tissue, and on a black or a white canvas
+_OPACITY = 0.85
+_FINDABLE_UM = 180.0
+
+
+@dataclass(frozen=True)
+class Paint:
+    """A layer to be. `fixed` is set when it is made; `look` can be given to a layer that exists."""
+
+    kind: str
+    data: Any
+    fixed: dict[str, Any]
+    look: dict[str, Any]
+
+    def apply(self, layer: Layer) -> None:
+        if self.kind != "points" or not np.array_equal(layer.data, self.data):
+            layer.data = self.data
+        if self.kind == "image":
+            layer.contrast_limits_range = self.look["contrast_limits"]
+        for name, value in self.look.items():
+            setattr(layer, name, value)
+
+
+class Overlay(ABC):
+    """Spots with no value are left uncoloured."""
+
+    def __init__(self, adata: AnnData, info: SectionInfo) -> None:
+        self.world = frame.spots_world(adata)
+        self._info = info
+        self._tree = KDTree(self.world)
+
+    def spot_at(self, position: tuple[float, ...]) -> int | None:
+        """The spot under a world position. The gaps between spots count towards the nearest."""
+        distance, spot = self._tree.query(position[-2:])
+        return int(spot) if distance <= 0.72 * self._info.pitch_um else None
+
+    def marker(self, spot: int) -> Paint:
+        """Rings in black and white, which show on any colour. A small bin gets a wide pair too."""
+        close = 1.8 * self._info.pitch_um
+        sizes = [close, _FINDABLE_UM] if close < _FINDABLE_UM / 2 else [close]
+        fixed = {
+            "size": np.outer(sizes, (1.25, 1)).ravel(),
+            "face_color": "transparent",
+            "border_color": ["black", "white"] * len(sizes),
+            "border_width": 0.13,
+            "blending": "translucent_no_depth",
+        }
+        return Paint("points", self.world[[spot] * 2 * len(sizes)], fixed, {})
+
+    @abstractmethod
+    def spots(self) -> Paint:
+        """Where the measurements are."""
+
+    @abstractmethod
+    def labels(self, codes: np.ndarray, names: list[str], colours: np.ndarray) -> Paint:
+        """Categories: `codes` index `names` and `colours`, and -1 is none."""
+
+    @abstractmethod
+    def values(self, shown: SpotMap) -> Paint:
+        """Numbers, through a colour map."""
+
+
+class Discs(Overlay):
+    def spots(self) -> Paint:
+        look = {"face_color": "transparent", "border_color": [_OUTLINE], "border_width": 0.12}
+        return Paint(
+            "points", self.world.copy(), {"size": self._info.spot_um, "opacity": 0.9}, look
+        )
+
+    def labels(self, codes: np.ndarray, names: list[str], colours: np.ndarray) -> Paint:
+        look = {
+            "features": {"domain": np.array([*names, "none"])[codes]},
+            "face_color": np.vstack([colours, _CLEAR])[codes],
+        }
+        return self._filled(look, codes < 0)
+
+    def values(self, shown: SpotMap) -> Paint:
+        look = {
+            "features": {"value": shown.values},
+            "face_colormap": shown.colormap,
+            "face_contrast_limits": shown.limits,
+            "face_color": "value",
+        }
+        return self._filled(look, np.isnan(shown.values))
+
+    def _filled(self, look: dict[str, Any], missing: np.ndarray) -> Paint:
+        # Wider than the true spots, so that regions read as areas.
+        fixed = {"size": 0.95 * self._info.pitch_um, "opacity": _OPACITY, "border_color": "gray"}
+        fixed["canvas_size_limits"] = (0, 10_000)  # or napari draws a border on every disc
+        look["border_width"] = np.where(missing, 0.12, 0.0)
+        return Paint("points", self.world.copy(), fixed, look)
+
+
+class Raster(Overlay):
+    def __init__(self, adata: AnnData, info: SectionInfo) -> None:
+        super().__init__(adata, info)
+        self._cells, self._shape, self._affine = frame.bin_raster(adata)
+
+    def spots(self) -> Paint:
+        return self.labels(
+            np.zeros(len(self.world), int), ["bin"], np.array([(0.5, 0.5, 0.5, 0.3)])
+        )
+
+    def labels(self, codes: np.ndarray, names: list[str], colours: np.ndarray) -> Paint:
+        table: Any = {None: _CLEAR} | dict(enumerate([_CLEAR, *colours]))
+        look = {
+            "colormap": DirectLabelColormap(color_dict=table),
+            "features": {"domain": ["none", *names]},
+        }
+        return self._filled("labels", (codes + 1).astype(np.uint16), 0, look)
+
+    def values(self, shown: SpotMap) -> Paint:
+        look = {"colormap": shown.colormap, "contrast_limits": shown.limits}
+        return self._filled("image", shown.values.astype(np.float32), np.nan, look)
+
+    def _filled(self, kind: str, values: np.ndarray, empty: float, look: dict[str, Any]) -> Paint:
+        raster = np.full(self._shape, empty, values.dtype)
+        raster[self._cells[:, 0], self._cells[:, 1]] = values
+        return Paint(kind, raster, {"affine": self._affine, "opacity": _OPACITY}, look)
+
+
+def overlay_for(adata: AnnData, info: SectionInfo) -> Overlay:
+    return (Raster if info.platform == "visium_hd" else Discs)(adata, info)

@@ -1,0 +1,68 @@
+"""napari's reader and sample data. They return layers; the docks find the section through them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pathlens.errors import explain
+from pathlens.gui.request import Request
+from pathlens.io.discover import looks_like_section
+from pathlens.progress import Progress
+
+if TYPE_CHECKING:
+    from pathlens.gui.workspace import Workspace
+
+Layers = list[tuple[Any, ...]]
+_NO_LAYERS: Layers = [(None,)]
+
+
+def get_reader(path: str | Sequence[str]) -> Callable[[str], Layers] | None:
+    return _read if isinstance(path, str | Path) and looks_like_section(path) else None
+
+
+def demo_layers() -> Layers:
+    return _layers_of(Request(), _workspace())
+
+
+def _read(path: str) -> Layers:
+    request, workspace = Request(Path(path)), _workspace()
+    if workspace is not None and workspace.opener.attended:
+        workspace.opener.open(request)  # the dock has progress and Cancel, and can ask questions
+        return _NO_LAYERS
+    return _layers_of(request, workspace)
+
+
+def _workspace() -> Workspace | None:
+    import napari
+
+    if (viewer := napari.current_viewer()) is None:
+        return None
+    from pathlens.gui.workspace import Workspace
+
+    return Workspace.of(viewer)
+
+
+def _layers_of(request: Request, workspace: Workspace | None) -> Layers:
+    from pathlens.gui.layers import first_layers
+
+    if workspace is None:
+        from pathlens.gui.section import Section
+
+        return list(first_layers(Section(request, Progress())))
+
+    from napari.utils.notifications import show_error
+
+    from pathlens.gui.jobs import Job, Runner
+    from pathlens.gui.tasks import load
+
+    def failed(error: Exception) -> None:
+        workspace.opener.fail(request, error)  # kept, so that the dock can take it up
+        show_error(explain(error))
+
+    sections: list[Any] = []
+    runner = Runner()
+    runner.start(Job("Opening", lambda progress: load(request, progress), sections.append, failed))
+    runner.wait()
+    return list(first_layers(sections[0])) if sections else _NO_LAYERS

@@ -1,0 +1,98 @@
+"""The chosen spot's H&E patch, domain and counts."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from qtpy.QtCore import QRectF, Qt
+from qtpy.QtGui import QColor, QImage, QPainter, QPen, QPixmap
+from qtpy.QtWidgets import QWidget
+
+from pathlens.errors import explain
+from pathlens.gui.jobs import Job, Runner
+from pathlens.gui.legend import colour_chip
+from pathlens.gui.widgets import column, label, tooltip
+
+if TYPE_CHECKING:
+    from pathlens.gui.workspace import Workspace
+
+_SIDE = 144
+_LEAST_UM = 80
+
+
+class SpotCard(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._patches = Runner()
+        self.barcode = label(look="small")
+        self.barcode.setWordWrap(False)
+        self.barcode.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.picture = label(look="note")
+        self.picture.setFixedSize(_SIDE, _SIDE)
+        self.picture.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.domain = label()
+        self.facts = label()
+        layout = column(self.domain, self.picture, self.facts, self.barcode)
+        layout.addStretch()
+        self.setLayout(layout)
+        self.setFixedWidth(_SIDE)
+        workspace.changed.connect(self._sync)
+        workspace.spot_changed.connect(self._sync)
+        self._sync()
+
+    def _sync(self) -> None:
+        section, spot = self._workspace.current, self._workspace.spot
+        self._patches.cancel()
+        if section is None or spot is None:
+            return
+        result, expression = section.result, section.expression
+        self.barcode.setText(section.adata.obs_names[spot])
+        facts = [
+            f"{expression.depth[spot]:,.0f} counts",
+            f"{expression.genes_detected(spot):,} genes",
+        ]
+        self.domain.setVisible(result is not None)
+        if result is not None and (code := result.codes[spot]) >= 0:
+            colour_chip(self.domain, f"Domain {result.names[code]}", result.colours[code])
+            facts.insert(0, f"Confidence {result.confidence[spot]:.0%}")
+        else:
+            colour_chip(self.domain, "No domain", np.array([0.4, 0.4, 0.4, 1]))
+        self.facts.setText("\n".join(facts))
+
+        side_um = max(2.5 * section.info.pitch_um, _LEAST_UM)
+        pixels = round(_SIDE * self.devicePixelRatioF())
+        self.picture.clear()
+        self.picture.setText("No image" if section.pyramid is None else "")
+        self.picture.setToolTip(tooltip(f"{side_um:.0f} µm across. The outline is the spot."))
+
+        def show(patch: np.ndarray | None) -> None:
+            if patch is not None:
+                square = section.info.platform == "visium_hd"
+                self._show(patch, section.info.spot_um / side_um, square)
+
+        self._patches.queue(
+            Job(
+                "Patch",
+                lambda _: section.patch(spot, side_um, pixels),
+                show,
+                lambda error: self.picture.setText(explain(error)),
+            )
+        )
+
+    def _show(self, patch: np.ndarray, spot_share: float, square: bool) -> None:
+        side = len(patch)
+        pixels = patch.tobytes()
+        image = QImage(pixels, side, side, 3 * side, QImage.Format.Format_RGB888)
+        pixmap = QPixmap.fromImage(image.copy())
+        width = side * spot_share
+        outline = QRectF((side - width) / 2, (side - width) / 2, width, width)
+        painter = QPainter(pixmap)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for colour, thickness in (("black", 3), ("white", 1.4)):
+            painter.setPen(QPen(QColor(colour), thickness * side / _SIDE))
+            (painter.drawRect if square else painter.drawEllipse)(outline)
+        painter.end()
+        pixmap.setDevicePixelRatio(side / _SIDE)
+        self.picture.setPixmap(pixmap)

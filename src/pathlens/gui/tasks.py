@@ -1,0 +1,192 @@
+"""The long work that the docks ask for: opening, analysing and saving."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from napari.layers import Layer
+from qtpy.QtCore import QTimer, Signal
+
+from pathlens.gui.jobs import Job, Runner
+from pathlens.gui.layers import Role, Tag, first_layers
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from pathlens.gui.request import Request
+    from pathlens.gui.section import Result, Section
+    from pathlens.gui.workspace import Workspace
+    from pathlens.progress import Progress, Update
+
+
+def load(request: Request, progress: Progress) -> Section:
+    from pathlens.gui.section import Section
+
+    return Section(request, progress)
+
+
+class Opener(Runner):
+    """Opens sections into the viewer."""
+
+    opened = Signal(object)
+    failed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.attended = False
+        """Whether a dock is there to show progress, errors and questions."""
+        self.problem: tuple[Request, Exception] | None = None
+        """What last failed to open, and why."""
+
+    def fail(self, request: Request, error: Exception) -> None:
+        self.problem = (request, error)
+        self.failed.emit()
+
+    def open(self, request: Request, instead_of: Section | None = None) -> None:
+        """Open a section. `instead_of` is then closed, unless that would lose a result."""
+
+        def done(section: Section) -> None:
+            if instead_of is not None and instead_of.as_opened:
+                for role in Role:
+                    self._workspace.layers(instead_of).remove(role)
+            for data in first_layers(section):
+                self._workspace.viewer.add_layer(Layer.create(*data))
+            self.opened.emit(section)
+
+        self.problem = None
+        self.queue(
+            Job(
+                "Opening",
+                lambda progress: load(request, progress),
+                done,
+                lambda error: self.fail(request, error),
+            )
+        )
+
+
+class Analyst(Runner):
+    """Finds, recuts and saves domains. Each job works on a copy, and belongs to one section."""
+
+    failed = Signal(object)
+    saved = Signal(object)
+    """Carries the path."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.section: Section | None = None
+        """The section that is being analysed."""
+        self._view_before: Role | None = None
+        self._warmer = Runner()
+        self._warm = False
+        self.updated.connect(self._on_update)
+        workspace.layer_removed.connect(self._on_layer_removed)
+
+    def warm_up(self) -> None:
+        """Import the model's code in the background, so that the first run starts at once."""
+        if not self._warm:
+            # A failure shows when the run imports it again.
+            job = Job("Loading", lambda _: import_module("pathlens.domains.analysis"), id, id)
+            self._warm = self._warmer.start(job)
+
+    def find_domains(
+        self, section: Section, count: int | None, options: dict[str, Any], kegg: bool = False
+    ) -> None:
+        """`kegg` is whether the user confirmed KEGG's terms; `options` go to `find_domains`."""
+
+        def work(adata: AnnData, progress: Progress) -> Result:
+            from pathlens.domains.analysis import find_domains
+            from pathlens.gui.section import Result
+            from pathlens.pathways import load_pathways
+
+            given = dict(options)
+            if given.get("pathways") == "kegg":
+                given["pathways"] = load_pathways("kegg", accept_kegg_terms=kegg, progress=progress)
+            return Result(adata, find_domains(adata, count, progress=progress, **given))
+
+        self._analyse("Finding domains", section, work)
+
+    def recut(self, section: Section, count: int) -> None:
+        model = section.result.model if section.result else None
+
+        def work(adata: AnnData, progress: Progress) -> Result:
+            from pathlens.domains.analysis import recut_domains
+            from pathlens.gui.section import Result
+
+            recut_domains(adata, count, progress=progress)
+            return Result(adata, model)
+
+        self._analyse("Regrouping", section, work)
+
+    def save_result(self, section: Section, path: Path, overwrite: bool) -> None:
+        from pathlens.io import write_result
+
+        adata = section.working_copy()
+        self._save(path, lambda: write_result(adata, path, overwrite=overwrite))
+
+    def save_model(self, section: Section, folder: Path) -> None:
+        if section.result and (model := section.result.model):
+            self._save(folder, lambda: model.save(folder))
+
+    def cancel(self) -> None:
+        super().cancel()
+        # Later, as napari may be in the middle of removing layers.
+        QTimer.singleShot(0, self._drop_preview)
+
+    def abandon(self) -> None:
+        """Stop without touching the viewer, which is closing."""
+        self.section = None
+        super().cancel()
+
+    def _save(self, path: Path, write: Callable[[], object]) -> None:
+        def done(_: object) -> None:
+            self.saved.emit(path)
+
+        self.start(Job("Saving", lambda _: write(), done, self.failed.emit, cancellable=False))
+
+    def _analyse(
+        self, title: str, section: Section, work: Callable[[AnnData, Progress], Result]
+    ) -> None:
+        def done(result: Result) -> None:
+            self._view_before = None
+            self._workspace.set_result(section, result)
+            self._drop_preview()
+
+        def failed(error: Exception) -> None:
+            self._drop_preview()
+            self.failed.emit(error)
+
+        if not self.busy:
+            self.section, adata = section, section.working_copy()
+            self.start(Job(title, lambda progress: work(adata, progress), done, failed))
+
+    def _on_update(self, update: Update) -> None:
+        from pathlens.plots.colours import domain_colours
+
+        section, codes = self.section, update.preview
+        if section is None or codes is None:
+            return
+        if self._view_before is None:
+            self._view_before = self._workspace.view(section)
+        names = [str(code + 1) for code in range(codes.max() + 1)]
+        paint = section.overlay.labels(codes, names, domain_colours(len(names)))
+        self._workspace.layers(section).put(Role.PREVIEW, paint)
+        self._workspace.show(section, Role.PREVIEW)
+
+    def _drop_preview(self) -> None:
+        section, self.section = self.section, None
+        view, self._view_before = self._view_before, None
+        if section is None:
+            return
+        layers = self._workspace.layers(section)
+        layers.remove(Role.PREVIEW)
+        if view in layers.all():
+            self._workspace.show(section, view)
+
+    def _on_layer_removed(self, tag: Tag) -> None:
+        if self.busy and tag.section is self.section:
+            self.cancel()

@@ -1,0 +1,232 @@
+"""The one evented state that all docks of a viewer share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+from weakref import WeakValueDictionary
+
+from qtpy.QtCore import QObject, QTimer, Signal
+
+from pathlens import keys
+from pathlens.gui.layers import Role, SectionLayers, dress, tag_of, untag
+
+if TYPE_CHECKING:
+    from napari import Viewer
+    from napari.layers import Layer
+    from napari.utils.events import Event
+
+    from pathlens.gui.section import Result, Section
+
+GENE = "gene"
+"""With `keys.ATTENTION` and `keys.ACTIVITY`, the kinds of map."""
+
+_CLICK_PIXELS = 4
+
+
+@dataclass
+class _Choices:
+    """What the user chose in one section, kept while another is on show."""
+
+    spot: int | None = None
+    mapped: tuple[str, str] | None = None
+    shelved: list[Role] = field(default_factory=list)
+
+
+class Workspace(QObject):
+    """The open sections, which of them is current, and its chosen spot and map.
+
+    A section is open for as long as the viewer has one of its layers, however they got there.
+    Sections share one frame of microns, so only the current one is visible.
+    """
+
+    changed = Signal()
+    """The open sections, the current one or its result changed."""
+    view_changed = Signal()
+    map_changed = Signal()
+    spot_changed = Signal()
+    theme_changed = Signal()
+    layer_removed = Signal(object)
+    """Carries the `Tag` of the layer."""
+
+    _of_viewer: ClassVar[WeakValueDictionary[int, Workspace]] = WeakValueDictionary()
+
+    @classmethod
+    def of(cls, viewer: Viewer) -> Workspace:
+        viewer = getattr(viewer, "__wrapped__", viewer)  # each dock is given its own proxy
+        return cls._of_viewer.get(id(viewer)) or cls(viewer)
+
+    def __init__(self, viewer: Viewer) -> None:
+        from pathlens.gui.tasks import Analyst, Opener
+
+        super().__init__()
+        self._of_viewer[id(viewer)] = self
+        self.viewer = viewer
+        self.current: Section | None = None
+        self._choices: dict[Section, _Choices] = {}
+        self.opener = Opener(self)
+        self.analyst = Analyst(self)
+        viewer.mouse_drag_callbacks.append(self._on_mouse)  # also keeps this object alive
+        viewer.events.theme.connect(self._on_theme)
+        viewer.layers.events.inserted.connect(self._on_inserted, position="last")
+        viewer.layers.events.removed.connect(self._on_removed, position="last")
+        for layer in viewer.layers:
+            self._adopt(layer)
+
+    @property
+    def sections(self) -> list[Section]:
+        return list(self._choices)
+
+    @property
+    def result(self) -> Result | None:
+        return self.current.result if self.current else None
+
+    @property
+    def spot(self) -> int | None:
+        return self._choices[self.current].spot if self.current else None
+
+    @property
+    def mapped(self) -> tuple[str, str] | None:
+        """The kind of map, and its pathway id or gene."""
+        return self._choices[self.current].mapped if self.current else None
+
+    def layers(self, section: Section) -> SectionLayers:
+        return SectionLayers(self.viewer, section)
+
+    def select(self, section: Section | None) -> None:
+        earlier, self.current = self.current, section
+        if earlier is section:
+            return
+        if earlier in self._choices:
+            showing = {r: layer for r, layer in self.layers(earlier).all().items() if layer.visible}
+            self._choices[earlier].shelved = list(showing)
+            for layer in showing.values():
+                layer.visible = False
+        if section is not None:
+            for role, layer in self.layers(section).all().items():
+                if role in self._choices[section].shelved:
+                    layer.visible = True
+        self.changed.emit()
+
+    def frame(self) -> None:
+        """Fill the canvas with the current section's spots, rather than with the whole slide."""
+        if self.current is None:
+            return
+        world, camera = self.current.overlay.world, self.viewer.scene.camera
+        low, high = world.min(axis=0), world.max(axis=0)
+        camera.center = (0, *((low + high) / 2))
+        extent = 1.1 * (high - low) + 2 * self.current.info.pitch_um
+        camera.zoom = float(min(self.viewer.canvas.size / extent))
+
+    def view(self, section: Section) -> Role:
+        if section is self.current:
+            return self.layers(section).view
+        views = [role for role in self._choices[section].shelved if role is not Role.MARKER]
+        return views[-1] if views else Role.IMAGE
+
+    def show(self, section: Section, view: Role) -> None:
+        """Show one of a section's views, now or when the section is next current."""
+        if section is not self.current:
+            self._choices[section].shelved = [Role.IMAGE, view, Role.MARKER]
+        elif view is Role.MAP and self.mapped and view not in self.layers(section).all():
+            self.map(*self.mapped)
+        else:
+            self.layers(section).show(view)
+            self.view_changed.emit()
+
+    def map(self, kind: str, item: str) -> None:
+        """Colour the current section by a gene, or by a pathway's attention or activity."""
+        section, result = self.current, self.result
+        if section is None:
+            return
+        shown = (
+            result.pathway_map(kind, item) if result and kind != GENE else section.gene_map(item)
+        )
+        self._choices[section].mapped = (kind, item)
+        self.layers(section).put(Role.MAP, section.overlay.values(shown), shown.title)
+        self.show(section, Role.MAP)
+        self.map_changed.emit()
+
+    def pick(self, spot: int) -> None:
+        """Choose and mark a spot of the current section."""
+        if self.current is None:
+            return
+        self._choices[self.current].spot = spot
+        layers = self.layers(self.current)
+        layers.put(Role.MARKER, self.current.overlay.marker(spot))
+        if not (marker := layers.all()[Role.MARKER]).visible:  # setting it is slow
+            marker.visible = True
+        self.spot_changed.emit()
+
+    def set_result(self, section: Section, result: Result) -> None:
+        """Swap in what a worker computed, and show its domains."""
+        earlier, section.result = section.result, result
+        layers, choices = self.layers(section), self._choices[section]
+        retrained = earlier is None or earlier.model is not result.model
+        if retrained and choices.mapped and choices.mapped[0] in (keys.ATTENTION, keys.ACTIVITY):
+            choices.mapped = None
+            layers.remove(Role.MAP)
+        layers.refresh(Role.CONFIDENCE)
+        layers.refresh(Role.DOMAINS)
+        self.show(section, Role.DOMAINS)
+        self.changed.emit()
+
+    def _on_theme(self) -> None:
+        self.theme_changed.emit()
+
+    def _on_inserted(self, event: Event) -> None:
+        self._adopt(event.value)
+
+    def _adopt(self, layer: Layer) -> None:
+        if (tag := tag_of(layer)) is None:
+            return
+        if any(other is not layer and tag_of(other) is tag for other in self.viewer.layers):
+            untag(layer)  # a duplicate is the user's own, to keep as it is
+            return
+        dress(layer, tag.role)
+        layer.events.visible.connect(self._on_visible)
+        if tag.section not in self._choices:
+            self._choices[tag.section] = _Choices()
+            self.viewer.canvas.overlays.scale_bar.visible = True
+            self.select(tag.section)
+            QTimer.singleShot(0, self.frame)  # after napari has fitted the view to the first layer
+        self.view_changed.emit()
+
+    def _on_visible(self, event: Event) -> None:
+        tag = tag_of(event.source)
+        if tag is not None and event.source.visible and tag.section in self._choices:
+            self.select(tag.section)
+        self.view_changed.emit()
+
+    def _on_removed(self, event: Event) -> None:
+        tag = tag_of(event.value)
+        if tag is None or tag.section not in self._choices:
+            return
+        self.layer_removed.emit(tag)
+        if not self.layers(tag.section).all():
+            del self._choices[tag.section]
+            if tag.section is self.current:
+                self.current = None
+                # Later, as napari may be in the middle of removing every layer.
+                QTimer.singleShot(0, self._select_last)
+            self.changed.emit()
+        self.view_changed.emit()
+
+    def _select_last(self) -> None:
+        if self.current is None and self._choices:
+            self.select(self.sections[-1])
+
+    def _on_mouse(self, viewer: Viewer, event: Any) -> Generator[None]:
+        if event.button != 1:
+            return
+        start, position, dragged = tuple(event.pos), event.position, False
+        yield
+        while event.type == "mouse_move":
+            dragged = dragged or math.dist(start, event.pos) > _CLICK_PIXELS
+            yield
+        if dragged or self.current is None or viewer.dims.ndisplay != 2:
+            return
+        if (spot := self.current.overlay.spot_at(position)) is not None:
+            self.pick(spot)
