@@ -207,6 +207,14 @@ def test_legacy_table_alone(tmp_path, transposed, options):
     assert "no positions in pixels" in info(adata).notes[0]
 
 
+@pytest.mark.parametrize("corner", [True, False])
+def test_an_empty_column_never_shifts_the_gene_names(tmp_path, corner):
+    table = synthetic.legacy_st().to_df().assign(GENE29=None)
+    table.to_csv(tmp_path / "A1.tsv", sep="\t", index_label=None if corner else False)
+    with pytest.raises(PathlensError, match=r"The row 2x2 of A1\.tsv has a cell that is missing"):
+        read_section(tmp_path)
+
+
 def test_places_that_are_no_section(folder, tmp_path):
     (tmp_path / "empty").mkdir()
     (tmp_path / "run.zip").touch()

@@ -263,7 +263,7 @@ def _is_count_table(path: Path) -> bool:
     with suppress(Exception), open_binary(path) as file:
         top = file.read(2**20).decode("utf-8", "replace")
         return any(
-            re.match(rf'[" ]*{LEGACY_SPOT}(?:{gap}[\d.]+){{10}}', line)
+            re.match(rf'[" ]*{LEGACY_SPOT}(?:{gap}\d[\d.eE+-]*){{10}}', line)
             or re.search(rf"(?:{gap}{LEGACY_SPOT}){{3}}", line[:200])
             for line in top.splitlines()[:20]
         )

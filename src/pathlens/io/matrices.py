@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import h5py
@@ -95,28 +96,48 @@ def _read_legacy(path: Path) -> AnnData:
     """A table with spots as rows, or as columns, whose header may lack its corner cell."""
     lines = [line for line in read_text(path).splitlines() if line.strip(SEPARATORS + '"')]
     top = lines[:HEADER_ROWS]
-    separator = next((mark for mark in "\t;|," if top[-1].count(mark) > 1), " ")
+    typical = top[len(top) // 2]
+    separator = next((mark for mark in "\t;|," if typical.count(mark) > 1), " ")
     widths = [sum(map(bool, cells)) for _, cells in split_rows(top, separator)]
-    start = next(at for at, width in enumerate(widths) if width >= widths[-1] - 1)
-    header = [cell for cell in next(split_rows([lines[start]], separator))[1] if cell]
+    start = next(at for at, width in enumerate(widths) if width >= widths[len(top) // 2] - 1)
+    # Rows may end in separators only if the header does: else they end in empty cells.
+    ending = separator if lines[start].rstrip(" ").endswith(separator) else ""
+    header = next(split_rows([lines[start].rstrip(ending + " ")], separator))[1]
     names, rows = [], []
     for line in lines[start + 1 :]:
-        name, _, row = line.strip().rstrip(separator).partition(separator)
+        name, _, row = line.lstrip(" ").rstrip(ending + " ").partition(separator)
         names.append(name.strip('" '))
         rows.append(row if separator == "," else row.replace(",", "."))
     check_matrix_size(path.name, *sorted((len(names), len(header))))
-    values = np.loadtxt(
-        rows, np.float32, delimiter=separator.strip(" ") or None, quotechar='"', ndmin=2
-    )
-    if len(header) - values.shape[1] not in (0, 1):
+    values = _parse_rows(path, names, rows, separator)
+    if len(header) - values.shape[1] not in ((0, 1) if header[0] else (1,)):
         raise PathlensError(
-            f"The header of {path.name} names {len(header):,} columns, but its rows hold "
-            f"{values.shape[1]:,} counts. Export the table again."
+            f"The header of {path.name} does not name each of its {values.shape[1]:,} columns of "
+            "counts once. Export the table again."
         )
     header = header[-values.shape[1] :]
     if re.fullmatch(LEGACY_SPOT, names[0]):
         return assemble(path, csr_matrix(values), names, header)
     return assemble(path, csr_matrix(values.T), header, names)
+
+
+def _parse_rows(path: Path, names: list[str], rows: list[str], separator: str) -> np.ndarray:
+    def parse(rows: list[str]) -> np.ndarray | None:
+        delimiter = separator.strip(" ") or None
+        with suppress(ValueError):
+            if all(rows):
+                values = np.loadtxt(rows, np.float32, None, delimiter, quotechar='"', ndmin=2)
+                return values if np.isfinite(values).all() else None
+        return None
+
+    values = parse(rows)
+    if values is None:
+        at = next(at for at, row in enumerate(rows) if parse([rows[0], row]) is None)
+        raise PathlensError(
+            f"The row {names[at][:40]} of {path.name} has a cell that is missing or is not a "
+            "number. Keep only counts in the table, or copy the file again if it was cut short."
+        )
+    return values
 
 
 def assemble(

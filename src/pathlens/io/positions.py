@@ -34,7 +34,10 @@ def read_positions(path: Path) -> pd.DataFrame:
     if plain_name(path).endswith(".parquet"):
         with reading(path, "spot positions"), open_binary(path) as file:
             return pd.read_parquet(io.BytesIO(file.read()), columns=list(_COLUMNS))
-    return read_table(path, _COLUMNS, numeric=list(_COLUMNS)[1:], headerless=True)
+    table = read_table(path, _COLUMNS, numeric=list(_COLUMNS)[1:], headerless=True)
+    if len(unnamed := table.index[table["barcode"] == ""]):
+        raise PathlensError(f"Line {unnamed[0]} of {path.name} has no barcode. Correct that line.")
+    return table
 
 
 def read_selection(path: Path) -> pd.DataFrame:
@@ -42,7 +45,9 @@ def read_selection(path: Path) -> pd.DataFrame:
     table = read_table(
         path, dict.fromkeys(_SELECTION, ()), optional=_SELECTION[2:], numeric=_SELECTION
     )
-    kind = next(kind for kind in ("pixel_", "new_", "") if {f"{kind}x", f"{kind}y"} <= set(table))
+    kind = next(kind for kind in ("pixel_", "new_", "") if {f"{kind}x", f"{kind}y"} & set(table))
+    if not {f"{kind}x", f"{kind}y"} <= set(table):
+        raise PathlensError(f"{path.name} has only one of {kind}x and {kind}y. Add the other.")
     column, row = table["x"].round().astype(int), table["y"].round().astype(int)
     values = (
         column.astype(str) + "x" + row.astype(str),

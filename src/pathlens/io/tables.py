@@ -60,7 +60,9 @@ def read_table(
     seen = max((cells for _, top, _ in readings for _, cells in top[:1]), key=len, default=None)
     if seen is None:
         raise PathlensError(f"{path.name} is empty. Choose another file.")
-    wanted = "; ".join(" or ".join(dict.fromkeys([name, *columns[name]])) for name in required)
+    wanted = "; ".join(
+        " or ".join(dict.fromkeys(filter(None, [name, *columns[name]]))) for name in required
+    )
     raise PathlensError(
         f"{path.name} needs a header row that names these columns: {wanted}. "
         f"It starts with: {' '.join(seen)[:80]}"
