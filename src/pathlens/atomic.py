@@ -1,9 +1,12 @@
 """Writes that either finish or leave the earlier file whole."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
+
+from pathlens.errors import PathlensError
 
 
 @contextmanager
@@ -15,3 +18,10 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder, which may not exist yet, in which nothing can be saved."""
+    folder = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise PathlensError(f"Nothing can be saved in {folder}. Choose another folder.")

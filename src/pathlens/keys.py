@@ -40,3 +40,4 @@ PATHWAY_GENES: Final = "pathway_genes"  # data frame: pathway, gene (in var_name
 LOSS: Final = "loss"
 NOTES: Final = "notes"  # sentences about the analysis, for the user
 SUGGESTED_DOMAINS: Final = "suggested_domains"
+POOLING: Final = "pooled_bins"  # the side, in bins, of the squares that were analysed

@@ -1,0 +1,1 @@
+"""The pathway-graph contrastive model (PathCLAST), and the domains found with it."""

@@ -1,0 +1,58 @@
+"""Where the model runs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+
+from pathlens.domains.settings import DEVICES
+from pathlens.errors import PathlensError
+from pathlens.progress import Progress
+
+T = TypeVar("T")
+
+
+def pick_device(name: str) -> torch.device:
+    """The named device; "auto" is the first there is of CUDA, MPS and the CPU."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if name == "auto":
+        name = next((kind for kind, there in present.items() if there), "cpu")
+    kind, _, number = name.partition(":")
+    if kind not in DEVICES[1:] or not (number or "0").isdigit():
+        raise PathlensError(f"There is no device '{name}'. Choose one of {', '.join(DEVICES)}.")
+    if not present.get(kind, True) or (
+        kind == "cuda" and int(number or 0) >= torch.cuda.device_count()
+    ):
+        raise PathlensError(f"PyTorch finds no {name} device on this computer. Use auto or cpu.")
+    return torch.device(name)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch for a block, and give the caller's random state back afterwards."""
+    on_cuda = device.type == "cuda"
+    with (
+        torch.random.fork_rng([device] if on_cuda else []),
+        torch.cuda.device(device if on_cuda else -1),
+    ):
+        torch.manual_seed(seed)
+        yield
+
+
+def within_memory(work: Callable[[int], T], batch_size: int, progress: Progress) -> T:
+    """Run `work(batch_size)`, halving the batch for as long as the GPU runs out of memory."""
+    while True:
+        try:
+            return work(batch_size)
+        except RuntimeError as error:
+            if "out of memory" not in str(error):  # MPS has no class of its own for this
+                raise
+        if batch_size < 4:
+            raise PathlensError(
+                "The GPU has too little free memory. Close other programs, or use the CPU."
+            )
+        batch_size //= 2
+        torch.cuda.empty_cache()
+        note = f"The GPU ran out of memory, so the batch was cut to {batch_size} spots."
+        progress.report("Freeing GPU memory", note=note)

@@ -1,0 +1,72 @@
+"""Decides whether a section's image can help, and prepares it for the image branch."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pathlens.domains.expression import principal_axes
+from pathlens.domains.neighbours import Neighbours
+from pathlens.domains.settings import Settings
+from pathlens.histology.patches import spot_features, spot_patches
+from pathlens.progress import Progress
+
+if TYPE_CHECKING:
+    from pathlens.io.pyramid import Pyramid
+
+LEAST_PIXELS_PER_PITCH = 10
+LEAST_EXPLAINED = 0.1
+_SIDE = 4  # the section is cut into 4 x 4 blocks
+
+
+def image_input(
+    image: Pyramid,
+    neighbours: Neighbours,
+    programmes: Tensor,
+    settings: Settings,
+    device: torch.device,
+    progress: Progress,
+) -> tuple[Tensor | None, str]:
+    """Patches or features for the network, or None; and a sentence that says which and why."""
+    if settings.image_check and neighbours.pitch * image.scale < LEAST_PIXELS_PER_PITCH:
+        return None, (
+            "The image is too coarse to show tissue texture, so the domains come from expression "
+            "alone. Give the full-resolution image to use it."
+        )
+    used = "The domains come from expression and the H&E image."
+    if settings.backbone == "tuned":
+        return spot_patches(image, neighbours.xy, neighbours.pitch, progress), used
+    features = spot_features(
+        image, neighbours.xy, neighbours.pitch, settings.pretrained, device, progress
+    )
+    if (
+        settings.image_check
+        and explained(features[:, 0], programmes, neighbours.xy) < LEAST_EXPLAINED
+    ):
+        return None, (
+            "The image does not predict this section's expression, so the domains come from "
+            "expression alone."
+        )
+    return features, used
+
+
+def explained(features: Tensor, programmes: Tensor, xy: np.ndarray) -> float:
+    """The most that the image explains of a leading programme, in regions it was not fitted on.
+
+    Whole blocks are held out, because any smooth picture predicts a spot from its neighbours.
+    """
+    x = features @ principal_axes(features, 16)
+    x = torch.cat([x / x.std().clamp_min(1e-6), torch.ones(len(x), 1)], dim=1)
+    y = programmes[:, :3]
+    column, row = (xy.argsort(axis=0).argsort(axis=0) * _SIDE // len(xy)).T
+    block = torch.from_numpy(row * _SIDE + column)
+    error = torch.zeros(y.shape[1])
+    for held in block == block.unique()[:, None]:
+        seen = x[~held]
+        ridge = 0.05 * len(x) * torch.eye(x.shape[1])
+        weights = torch.linalg.solve(seen.T @ seen + ridge, seen.T @ y[~held])
+        error += (x[held] @ weights - y[held]).square().sum(0)
+    return float((1 - error / y.square().sum(0).clamp_min(1e-9)).max())

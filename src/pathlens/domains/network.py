@@ -1,0 +1,97 @@
+"""Both branches and the three contrastive losses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, normalize
+
+from pathlens.domains.encoder import WIDTH, PathwayEncoder
+from pathlens.domains.expression import Genes
+from pathlens.domains.settings import Settings
+from pathlens.domains.topology import Topology
+from pathlens.histology import backbone
+from pathlens.histology.augment import augment
+
+
+@dataclass(frozen=True)
+class Spots:
+    """Everything that the network reads of a section."""
+
+    genes: Genes
+    graph: Topology
+    image: Tensor | None
+    """Features (spots, 2, channels), plain and augmented, for a frozen backbone; else patches."""
+
+    def __len__(self) -> int:
+        return len(self.genes.z)
+
+    def to(self, device: torch.device) -> Spots:
+        image = None if self.image is None else self.image.to(device)
+        return Spots(self.genes.to(device), self.graph.to(device), image)
+
+    def genes_at(self, spots: Tensor) -> Genes:
+        return replace(self.genes, z=self.genes.z[spots])
+
+
+def nt_xent(first: Tensor, second: Tensor, temperature: float) -> Tensor:
+    """SimCLR's loss: each row must pick its partner from all other rows of both views."""
+    n = len(first)
+    with torch.autocast(first.device.type, enabled=False):
+        both = normalize(torch.cat([first, second]).float(), dim=1)
+        own = torch.eye(2 * n, dtype=torch.bool, device=both.device)
+        similarity = (both @ both.T / temperature).masked_fill(own, -1e4)
+        return cross_entropy(similarity, torch.arange(2 * n, device=both.device).roll(n))
+
+
+class Network(nn.Module):
+    """PathCLAST."""
+
+    def __init__(self, settings: Settings, n_genes: int, n_pathways: int, image: bool) -> None:
+        super().__init__()
+        self.settings = settings
+        self.encoder = PathwayEncoder(settings, n_genes, n_pathways)
+        self.head = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH))
+        if settings.gene_identity:
+            # A mean over hundreds of pathways varies little, and the head needs it on a unit scale.
+            self.head.insert(0, nn.BatchNorm1d(WIDTH))
+        tuned = settings.backbone == "tuned"
+        self.backbone = backbone.Whole() if image and tuned else None
+        self.image_head = None
+        if image:
+            self.image_head = nn.Sequential(
+                nn.Linear(backbone.WHOLE_CHANNELS if tuned else backbone.STEM_CHANNELS, WIDTH),
+                nn.BatchNorm1d(WIDTH),
+                nn.ELU(),
+                nn.Dropout(0.3),
+                nn.Linear(WIDTH, WIDTH),
+            )
+
+    def loss(self, data: Spots, pairs: Tensor) -> Tensor:
+        """The loss for (2, batch) spots, which give the first and the second view."""
+        settings = self.settings
+        graphs = [
+            self.head(self.encoder(data.genes_at(spots), data.graph.augmented())[0])
+            for spots in pairs
+        ]
+        loss = settings.graph_loss * nt_xent(graphs[0], graphs[1], settings.temperature)
+        embedded = self.embed_image(data, pairs.flatten())
+        if embedded is None:
+            return loss
+        images = self.head(embedded).chunk(2)
+        loss = loss + settings.image_loss * nt_xent(images[0], images[1], settings.temperature)
+        for graph, image in zip(graphs, images, strict=True):
+            loss = loss + settings.cross_loss / 2 * nt_xent(graph, image, settings.temperature)
+        return loss
+
+    def embed_image(self, data: Spots, spots: Tensor) -> Tensor | None:
+        """The image embedding of some spots, augmented while training."""
+        if data.image is None or self.image_head is None:
+            return None
+        if self.backbone is not None:
+            pixels = backbone.as_pixels(data.image[spots])
+            return self.image_head(self.backbone(augment(pixels) if self.training else pixels))
+        view = torch.randint_like(spots, 2) if self.training else torch.zeros_like(spots)
+        return self.image_head(data.image[spots, view])

@@ -1,0 +1,99 @@
+"""Fitting and embedding, from arrays to arrays. It needs only torch, PyG, timm, numpy and scipy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from pathlens.domains.checkpoints import Checkpoint
+from pathlens.domains.devices import seeded, within_memory
+from pathlens.domains.expression import principal_axes, unit_spread
+from pathlens.domains.neighbours import Neighbours
+from pathlens.domains.network import Network, Spots
+from pathlens.domains.settings import Settings
+from pathlens.domains.training import train
+from pathlens.progress import Progress
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What was learned from a section."""
+
+    network: Network
+    programmes: Tensor
+    """(patterned genes, programmes) loadings."""
+    losses: list[float]
+
+
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """What the network says of each spot."""
+
+    graph: Tensor
+    image: Tensor | None
+    attention: Tensor
+
+
+def fit_network(
+    data: Spots,
+    neighbours: Neighbours,
+    settings: Settings,
+    seed: int,
+    device: torch.device,
+    progress: Progress,
+    checkpoint: Checkpoint | None = None,
+) -> tuple[Network, list[float]]:
+    """Train a new network, and return it with each step's loss."""
+    with seeded(seed, device):
+        shape = (data.genes.z.shape[1], data.graph.n_pathways)
+        network = Network(settings, *shape, data.image is not None)
+        if network.backbone is not None and settings.pretrained:
+            network.backbone.load_imagenet()
+        losses = train(network.to(device), data.to(device), neighbours, seed, progress, checkpoint)
+    return network, losses
+
+
+@torch.no_grad()
+def run_network(
+    network: Network, data: Spots, neighbours: Neighbours, device: torch.device, progress: Progress
+) -> Outputs:
+    """Apply a trained network to every spot."""
+    blended = neighbours.blend(data.genes.z, network.settings.smoothing)
+    data = replace(data, genes=replace(data.genes, z=blended)).to(device)
+    network.to(device).eval()
+
+    def run(batch_size: int) -> Outputs:
+        graphs, attention, images = [], [], []
+        for i, spots in enumerate(torch.arange(len(data), device=device).split(batch_size)):
+            progress.report("Embedding the spots", i * batch_size, len(data))
+            graph, weights = network.encoder(data.genes_at(spots), data.graph)
+            graphs.append(graph)
+            attention.append(weights)
+            if (image := network.embed_image(data, spots)) is not None:
+                images.append(image)
+        image = torch.cat(images).cpu() if images else None
+        return Outputs(torch.cat(graphs).cpu(), image, torch.cat(attention).cpu())
+
+    outputs = within_memory(run, network.settings.batch_size, progress)
+    network.cpu()
+    return outputs
+
+
+def fuse(outputs: Outputs, programmes: Tensor, settings: Settings) -> Tensor:
+    """The embedding that is clustered."""
+    if settings.fusion == "sum":
+        image = 0 if outputs.image is None else normalize(outputs.image)
+        return normalize(outputs.graph) + settings.image_weight * image
+    parts = [unit_spread(programmes)] if settings.programmes else []
+    parts.append(0.5 * _leading(outputs.graph, 8))
+    if outputs.image is not None:
+        parts.append(settings.image_weight * _leading(outputs.image, 5))
+    return torch.cat(parts, dim=1)
+
+
+def _leading(values: Tensor, n: int) -> Tensor:
+    values = unit_spread(values)
+    return unit_spread(values @ principal_axes(values, n))

@@ -1,0 +1,1 @@
+"""Image patches and the encoders that turn them into features."""

@@ -1,0 +1,110 @@
+"""What the image shows at each spot: its patch, or the frozen backbone's features."""
+
+from __future__ import annotations
+
+import hashlib
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+from torch.nn.functional import avg_pool2d, grid_sample
+
+from pathlens.atomic import replacing
+from pathlens.cache import cache_dir
+from pathlens.histology.augment import greyscale, noisy
+from pathlens.histology.backbone import NAME, STEM_CHANNELS, STEM_STRIDE, Whole, as_pixels
+from pathlens.progress import Progress
+
+if TYPE_CHECKING:
+    from pathlens.io.pyramid import Pyramid
+
+PATCH_SIDE = 112
+PIXELS_PER_PITCH = 24
+_WINDOW = PIXELS_PER_PITCH // STEM_STRIDE
+_BLOCK = 640  # pixels of one pass, margins aside
+_MARGIN = 32
+
+
+def spot_patches(image: Pyramid, xy: np.ndarray, pitch: float, progress: Progress) -> Tensor:
+    """A patch of 112 pixels at each spot. In a reduced image it spans at most two pitches."""
+    side = min(PATCH_SIDE / image.scale, 2 * pitch)
+    patches = np.empty((len(xy), PATCH_SIDE, PATCH_SIDE, 3), np.uint8)
+    for i, (x, y) in enumerate(xy - side / 2):
+        if i % 64 == 0:
+            progress.report("Reading the image", i, len(xy))
+        patches[i] = image.read(x, y, side, side, PATCH_SIDE, PATCH_SIDE)
+    return torch.from_numpy(patches)
+
+
+def spot_features(
+    image: Pyramid,
+    xy: np.ndarray,
+    pitch: float,
+    pretrained: bool,
+    device: torch.device,
+    progress: Progress,
+) -> Tensor:
+    """Standardised features (spots, 2, channels) of the image and of an augmented copy.
+
+    Neighbouring patches overlap, so the backbone passes once over the tissue, block by block,
+    and each spot reads its window from the map. Pretrained features are cached by the pixels.
+    """
+    blocks = _blocks(image, xy, pitch, progress)
+    if not pretrained:
+        return _encode(Whole(), blocks, device, progress)
+    digest = hashlib.sha256(f"{NAME} {STEM_CHANNELS} {_WINDOW}".encode())
+    for block in blocks:
+        for array in block:
+            digest.update(np.ascontiguousarray(array))
+    path = cache_dir("features") / f"{digest.hexdigest()}.safetensors"
+    with suppress(OSError, SafetensorError):
+        return load_file(path)["features"].clone()
+    network = Whole()
+    network.load_imagenet()
+    features = _encode(network, blocks, device, progress)
+    with suppress(OSError, SafetensorError), replacing(path) as scratch:
+        save_file({"features": features}, scratch)
+    return features
+
+
+Block = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Pixels; the spots in them; and those spots' (x, y), from -1 to 1 across the pixels."""
+
+
+def _blocks(image: Pyramid, xy: np.ndarray, pitch: float, progress: Progress) -> list[Block]:
+    step = pitch / PIXELS_PER_PITCH
+    place = xy / step
+    _, home = np.unique((place - place.min(axis=0)) // _BLOCK, axis=0, return_inverse=True)
+    blocks = []
+    for i in range(home.max() + 1):
+        progress.report("Reading the image", i, home.max() + 1)
+        spots = np.flatnonzero(home == i)
+        corner = (place[spots].min(axis=0) - _MARGIN) // STEM_STRIDE * STEM_STRIDE
+        size = np.ceil((place[spots].max(axis=0) + _MARGIN - corner) / STEM_STRIDE) * STEM_STRIDE
+        (x, y), (width, height) = corner * step, size * step
+        pixels = image.read(x, y, width, height, int(size[0]), int(size[1]))
+        blocks.append((pixels, spots, (place[spots] - corner) / size * 2 - 1))
+    return blocks
+
+
+@torch.no_grad()
+def _encode(
+    network: Whole, blocks: list[Block], device: torch.device, progress: Progress
+) -> Tensor:
+    network.eval().to(device)
+    features = torch.empty(sum(len(spots) for _, spots, _ in blocks), 2, STEM_CHANNELS)
+    noise = torch.Generator().manual_seed(0)
+    for i, (patch, spots, place) in enumerate(blocks):
+        progress.report("Encoding the image", i, len(blocks))
+        pixels = as_pixels(torch.from_numpy(patch)[None])
+        changed = noisy(greyscale(pixels), noise).flip(2, 3)
+        grid = torch.from_numpy(place).float()[None, None].to(device)
+        for view, (source, where) in enumerate([(pixels, grid), (changed, -grid)]):
+            maps = avg_pool2d(network.stem(source.to(device)), _WINDOW, 1, _WINDOW // 2)
+            features[spots, view] = grid_sample(maps, where, align_corners=False)[0, :, 0].T.cpu()
+    spread = features.std(0)
+    return (features - features.mean(0)) / (spread + 0.01 * spread.mean() + 1e-6)
