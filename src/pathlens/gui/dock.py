@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
 from pathlens.gui.widgets import style_sheet
@@ -16,12 +17,26 @@ if TYPE_CHECKING:
 class Dock(QWidget):
     """Joins the viewer's workspace and follows its theme."""
 
+    _docked = False
+
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__()
         self.workspace = Workspace.of(napari_viewer)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.workspace.theme_changed.connect(self._restyle)
         self._restyle()
+
+    def closed(self) -> None:
+        """The user closed the dock."""
+        self.deleteLater()
+
+    def event(self, event: Any) -> bool:
+        # napari closes a dock by taking its widget's parent away.
+        if event.type() == QEvent.Type.ParentChange:
+            was_docked, self._docked = self._docked, self.parent() is not None
+            if was_docked and not self._docked:
+                self.closed()
+        return super().event(event)
 
     def _restyle(self) -> None:
         self.setStyleSheet(style_sheet(self.workspace.viewer.theme))

@@ -39,7 +39,7 @@ class Inspector(Dock):
         self.pathway: str | None = None
         self.graph: GeneGraph | None = None
         self._levels = np.array([])
-        self._layouts = Runner()
+        self._layouts = Runner(self)
 
         self.card = SpotCard(workspace)
         self.bars = Chart(workspace)
@@ -61,6 +61,9 @@ class Inspector(Dock):
         self.hint = label("Click a spot on the tissue to inspect it.", "note")
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         heading = label("Pathways that stand out here", "heading")
+        for top in (heading, self.bars_caption):
+            top.setAlignment(Qt.AlignmentFlag.AlignTop)
+        heading.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self._parts = row(self.card)
         self._parts.setSpacing(14)
         self._parts.addLayout(column(heading, self.bars, self.bars_caption), 1)
@@ -105,6 +108,7 @@ class Inspector(Dock):
         else:
             caption = _BARS_CAPTION
         self.bars_caption.setText(caption)
+        self.bars.setVisible(caption == _BARS_CAPTION)
         self._show_pathway(self._mapped_pathway() or self._leading_pathway())
 
     def _mapped_pathway(self) -> str | None:

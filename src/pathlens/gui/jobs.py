@@ -45,8 +45,9 @@ class Runner(QObject):
     updated = Signal(object)
     """The running job reported an `Update`."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, owner: QObject | None = None) -> None:
+        """Once its `owner` is deleted, no callback is called."""
+        super().__init__(owner)
         self.job: Job | None = None
         self.stopping = False
         self._waiting: list[Job] = []

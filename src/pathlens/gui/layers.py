@@ -66,7 +66,7 @@ def paint_for(section: Section, role: Role) -> Paint | None:
         fixed |= {"multiscale": len(levels) > 1, "contrast_limits": (0, 255)}
         return Paint("image", levels if len(levels) > 1 else levels[0], fixed, {})
     if role is Role.SPOTS:
-        return section.overlay.spots()
+        return section.overlay.spots(on_image=section.pyramid is not None)
     if role is Role.CONFIDENCE and result is not None:
         return section.overlay.values(SpotMap(role, result.confidence, (0.0, 1.0)))
     if role is Role.DOMAINS and result is not None:

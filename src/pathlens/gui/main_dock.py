@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QScrollArea, QWidget
 
 from pathlens.gui import INSPECTOR, PLUGIN
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 
 class MainDock(Dock):
-    _docked = False
-
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         workspace = self.workspace
@@ -51,8 +49,8 @@ class MainDock(Dock):
         workspace.opener.attended = True
         workspace.opener.opened.connect(self._on_opened)
         workspace.spot_changed.connect(self._offer_inspector)
-        self._closed = partial(_stop, workspace)
-        self.destroyed.connect(self._closed)
+        self._on_destroyed = partial(_stop, workspace)
+        self.destroyed.connect(self._on_destroyed)
 
     def run_demo(self) -> None:
         """Open the demo section and find its domains."""
@@ -62,18 +60,12 @@ class MainDock(Dock):
     def sizeHint(self) -> QSize:
         return QSize(320, 800)
 
-    def event(self, event: Any) -> bool:
-        # This is how napari closes a dock; the widget itself may live on for a while.
-        if event.type() == QEvent.Type.ParentChange and self.parent() is None and self._docked:
-            self._docked = False
-            self.destroyed.disconnect(self._closed)
-            self.workspace.analyst.cancel()
-            self.workspace.opener.cancel()
-            self.workspace.opener.attended = False
-            self.deleteLater()
-        elif event.type() == QEvent.Type.ParentChange and self.parent() is not None:
-            self._docked = True
-        return super().event(event)
+    def closed(self) -> None:
+        self.destroyed.disconnect(self._on_destroyed)
+        self.workspace.analyst.cancel()
+        self.workspace.opener.cancel()
+        self.workspace.opener.attended = False
+        super().closed()
 
     def dragEnterEvent(self, event: Any) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

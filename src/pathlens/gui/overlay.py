@@ -20,9 +20,7 @@ if TYPE_CHECKING:
     from pathlens.plots.values import SpotMap
 
 _CLEAR = (0.0, 0.0, 0.0, 0.0)
-_OUTLINE = (0.42, 0.42, 0.42, 1.0)  # shows on tissue, and on a black or a white canvas
 _OPACITY = 0.85
-_FINDABLE_UM = 180.0
 
 
 @dataclass(frozen=True)
@@ -56,21 +54,19 @@ class Overlay(ABC):
         distance, spot = self._tree.query(position[-2:])
         return int(spot) if distance <= 0.72 * self._info.pitch_um else None
 
-    def marker(self, spot: int) -> Paint:
-        """Rings in black and white, which show on any colour. A small bin gets a wide pair too."""
-        close = 1.8 * self._info.pitch_um
-        sizes = [close, _FINDABLE_UM] if close < _FINDABLE_UM / 2 else [close]
+    def marker(self, spot: int, zoom: float) -> Paint:
+        """A white ring on a black one, which shows on any colour. `zoom` is pixels per micron."""
+        pixels = max(1.25 * self._info.pitch_um * zoom, 16)
         fixed = {
-            "size": np.outer(sizes, (1.25, 1)).ravel(),
             "face_color": "transparent",
-            "border_color": ["black", "white"] * len(sizes),
-            "border_width": 0.13,
+            "border_color": ["black", "white"],
             "blending": "translucent_no_depth",
         }
-        return Paint("points", self.world[[spot] * 2 * len(sizes)], fixed, {})
+        look = {"size": pixels / zoom, "border_width": np.array([5, 2.4]) / pixels}
+        return Paint("points", self.world[[spot, spot]], fixed, look)
 
     @abstractmethod
-    def spots(self) -> Paint:
+    def spots(self, on_image: bool) -> Paint:
         """Where the measurements are."""
 
     @abstractmethod
@@ -83,8 +79,9 @@ class Overlay(ABC):
 
 
 class Discs(Overlay):
-    def spots(self) -> Paint:
-        look = {"face_color": "transparent", "border_color": [_OUTLINE], "border_width": 0.12}
+    def spots(self, on_image: bool) -> Paint:
+        outline = "#202020" if on_image else "gray"  # the canvas may be black or white
+        look = {"face_color": "transparent", "border_color": outline, "border_width": 0.12}
         return Paint(
             "points", self.world.copy(), {"size": self._info.spot_um, "opacity": 0.9}, look
         )
@@ -118,10 +115,9 @@ class Raster(Overlay):
         super().__init__(adata, info)
         self._cells, self._shape, self._affine = frame.bin_raster(adata)
 
-    def spots(self) -> Paint:
-        return self.labels(
-            np.zeros(len(self.world), int), ["bin"], np.array([(0.5, 0.5, 0.5, 0.3)])
-        )
+    def spots(self, on_image: bool) -> Paint:
+        veil = np.array([(0.5, 0.5, 0.5, 0.3 if on_image else 1)])
+        return self.labels(np.zeros(len(self.world), int), ["bin"], veil)
 
     def labels(self, codes: np.ndarray, names: list[str], colours: np.ndarray) -> Paint:
         table: Any = {None: _CLEAR} | dict(enumerate([_CLEAR, *colours]))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from copy import copy
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from anndata import AnnData
 
 from pathlens import io, keys
+from pathlens.errors import PathlensError
 from pathlens.gui.overlay import overlay_for
 from pathlens.plots.colours import domain_colours
 from pathlens.plots.graph import GeneGraph, lay_out
@@ -53,9 +55,14 @@ class Result:
         if pathway not in self._graphs:
             stored = self.adata.uns[keys.ROOT]
             genes, edges = stored[keys.PATHWAY_GENES], stored[keys.PATHWAY_EDGES]
-            members = genes.loc[genes["pathway"] == pathway, "gene"].tolist()
-            self._graphs[pathway] = lay_out(members, edges[edges["pathway"] == pathway])
+            members = genes.loc[genes["pathway"] == pathway, "gene"]
+            present = [gene for gene in members if gene in self.adata.var_names]
+            self._graphs[pathway] = lay_out(present, edges[edges["pathway"] == pathway])
         return self._graphs[pathway]
+
+
+def _analysed(adata: AnnData) -> bool:
+    return keys.PATHWAYS in adata.uns.get(keys.ROOT, {}) and keys.DOMAIN in adata.obs
 
 
 class Section:
@@ -84,8 +91,7 @@ class Section:
         self.genes = adata.var_names[np.argsort(adata.var_names.str.casefold(), kind="stable")]
         """In alphabetical order."""
         self.expression = Expression(io.counts(adata))
-        analysed = keys.PATHWAYS in adata.uns.get(keys.ROOT, {}) and keys.DOMAIN in adata.obs
-        self.result = Result(adata) if analysed else None
+        self.result = Result(adata) if _analysed(adata) else None
 
     @property
     def adata(self) -> AnnData:
@@ -96,6 +102,12 @@ class Section:
     def as_opened(self) -> bool:
         """Whether opening it again would lose nothing."""
         return self.adata is self._opened
+
+    def check_not_source(self, path: Path) -> None:
+        """A result may replace an earlier result, but not the data that it was computed from."""
+        source = self.request.path
+        if source and path.resolve() == source.resolve() and not _analysed(self._opened):
+            raise PathlensError(f"{path.name} is the section's own data. Choose another name.")
 
     def working_copy(self) -> AnnData:
         """An AnnData that shares the large arrays, whose keys a worker may add or replace."""

@@ -25,7 +25,7 @@ class SpotCard(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._patches = Runner()
+        self._patches = Runner(self)
         self.barcode = label(look="small")
         self.barcode.setWordWrap(False)
         self.barcode.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -26,6 +28,15 @@ def load(request: Request, progress: Progress) -> Section:
     from pathlens.gui.section import Section
 
     return Section(request, progress)
+
+
+def _keep_triton_out() -> None:
+    """Mesa's OpenGL drivers load an LLVM of their own, and importing triton then crashes Python.
+
+    torch imports triton if it is installed, but needs it only to compile, which we never do.
+    """
+    if sys.platform == "linux" and hasattr(ctypes.CDLL(None), "LLVMContextCreate"):
+        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
 
 
 class Opener(Runner):
@@ -83,6 +94,7 @@ class Analyst(Runner):
         self._view_before: Role | None = None
         self._warmer = Runner()
         self._warm = False
+        _keep_triton_out()
         self.updated.connect(self._on_update)
         workspace.layer_removed.connect(self._on_layer_removed)
 
@@ -126,7 +138,12 @@ class Analyst(Runner):
         from pathlens.io import write_result
 
         adata = section.working_copy()
-        self._save(path, lambda: write_result(adata, path, overwrite=overwrite))
+
+        def write() -> None:
+            section.check_not_source(path)
+            write_result(adata, path, overwrite=overwrite)
+
+        self._save(path, write)
 
     def save_model(self, section: Section, folder: Path) -> None:
         if section.result and (model := section.result.model):

@@ -69,6 +69,7 @@ class Workspace(QObject):
         self.opener = Opener(self)
         self.analyst = Analyst(self)
         viewer.mouse_drag_callbacks.append(self._on_mouse)  # also keeps this object alive
+        viewer.scene.camera.events.zoom.connect(self._on_zoom)
         viewer.events.theme.connect(self._on_theme)
         viewer.layers.events.inserted.connect(self._on_inserted, position="last")
         viewer.layers.events.removed.connect(self._on_removed, position="last")
@@ -155,7 +156,7 @@ class Workspace(QObject):
             return
         self._choices[self.current].spot = spot
         layers = self.layers(self.current)
-        layers.put(Role.MARKER, self.current.overlay.marker(spot))
+        layers.put(Role.MARKER, self.current.overlay.marker(spot, self.viewer.scene.camera.zoom))
         if not (marker := layers.all()[Role.MARKER]).visible:  # setting it is slow
             marker.visible = True
         self.spot_changed.emit()
@@ -172,6 +173,12 @@ class Workspace(QObject):
         layers.refresh(Role.DOMAINS)
         self.show(section, Role.DOMAINS)
         self.changed.emit()
+
+    def _on_zoom(self) -> None:
+        """Keep the marker's line as thick on the screen as it was."""
+        section, spot = self.current, self.spot
+        if section and spot is not None and (layer := self.layers(section).all().get(Role.MARKER)):
+            section.overlay.marker(spot, self.viewer.scene.camera.zoom).apply(layer)
 
     def _on_theme(self) -> None:
         self.theme_changed.emit()

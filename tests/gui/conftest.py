@@ -1,0 +1,53 @@
+import os
+import sys
+
+import napari
+import pytest
+from gui.made_up import write_pathways, write_section
+from gui.user import User
+
+os.environ["NAPARI_CONFIG"] = ""  # napari's settings are not read from the disk, nor written to it
+
+
+@pytest.fixture(scope="session", autouse=True)
+def display():
+    if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
+        pytest.fail("the docks are tested in a real window: run pytest under xvfb-run")
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    return write_section(tmp_path_factory.mktemp("sections") / "stripes")
+
+
+@pytest.fixture(scope="session")
+def table(tmp_path_factory):
+    return write_pathways(tmp_path_factory.mktemp("pathways") / "edges.csv")
+
+
+@pytest.fixture(scope="session")
+def saved(folder, table, tmp_path_factory):
+    """A saved result, with three domains."""
+    import pathlens
+
+    adata = pathlens.read_section(folder)
+    pathlens.find_domains(adata, 3, pathways=table, epochs=2, use_image=False)
+    path = tmp_path_factory.mktemp("results") / "result.h5ad"
+    pathlens.write_result(adata, path)
+    return path
+
+
+@pytest.fixture
+def viewer(qtbot, make_napari_viewer):
+    viewer = make_napari_viewer(show=True)
+    viewer.window.resize(1440, 900)
+    assert napari.current_viewer() is viewer
+    return viewer
+
+
+@pytest.fixture
+def user(viewer, qtbot, monkeypatch, table):
+    user = User(viewer, qtbot, monkeypatch, table)
+    yield user
+    user.workspace.analyst.cancel()
+    user.wait()

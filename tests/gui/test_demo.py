@@ -1,0 +1,100 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from gui.user import texts
+
+from pathlens.gui import app
+from pathlens.gui.layers import Role
+
+
+def test_the_demo_shows_domains_and_a_click_shows_the_stored_attention(user, monkeypatch):
+    monkeypatch.setattr("napari.Viewer", lambda **_: user.viewer)
+    monkeypatch.setattr("napari.run", lambda: None)
+    app.launch(demo=True)
+    user.wait()
+
+    assert not user.main.domains.message.isVisible(), user.main.domains.message.text.text()
+    adata, domains = user.workspace.current.adata, user.layers[Role.DOMAINS]
+    assert user.showing == ["H&E", "Domains"]
+    assert list(domains.features["domain"]) == list(adata.obs["domain"])
+    count = adata.obs["domain"].nunique()
+    assert (
+        len(np.unique(domains.face_color, axis=0)) == len(user.main.viewing.legend.chips) == count
+    )
+    assert "pathways" in user.main.domains.notes.text()
+
+    spot, inspector = 1234, user.inspector
+    user.click_spot(spot)
+    assert inspector.card.barcode.text() == adata.obs_names[spot]
+    assert inspector.card.domain.text() == f"Domain {adata.obs['domain'].iloc[spot]}"
+    assert f"{adata.X[spot].sum():,.0f} counts" in inspector.card.facts.text()
+    assert f"{adata.obs['domain_confidence'].iloc[spot]:.0%}" in inspector.card.facts.text()
+    attention = adata.obsm["pathway_attention"].astype(float)
+    expected = ((attention.iloc[spot] - attention.mean()) / attention.std(ddof=0)).nlargest(8)
+    assert list(inspector.scores.index) == list(expected.index)
+    np.testing.assert_allclose(inspector.scores, expected, rtol=1e-4)
+    drawn, names = texts(inspector.bars), adata.uns["pathlens"]["pathways"]["name"]
+    assert drawn[1::2] == [f"+{score:.1f} SD" for score in expected]
+    for text, pathway in zip(drawn[::2], expected.index, strict=True):
+        assert names[pathway].startswith(text.rstrip("…"))
+
+    user.click_chart(inspector.bars, 0.1, 2)
+    pathway = expected.index[2]
+    assert user.showing == ["H&E", f"Attention: {names[pathway]}", "Chosen spot"]
+    np.testing.assert_allclose(user.layers[Role.MAP].features["value"], attention[pathway])
+    user.until(lambda: inspector.graph)
+    members = adata.uns["pathlens"]["pathway_genes"].query("pathway == @pathway")["gene"]
+    assert set(inspector.graph.genes) == set(members)
+    raw = adata[spot, inspector.graph.genes].X.toarray().ravel()
+    shown = inspector.network.arguments[1]
+    np.testing.assert_allclose(shown, np.log1p(raw / adata.X[spot].sum() * 1e4), rtol=1e-5)
+
+
+def test_launch_runs_the_event_loop_and_exits_cleanly_during_a_fit():
+    script = """
+import napari
+from qtpy.QtWidgets import QApplication
+from pathlens.gui import app
+from pathlens.gui.workspace import Workspace
+
+def start(viewer, *args, **kwargs):
+    begin(viewer, *args, **kwargs)
+    analyst = Workspace.of(viewer).analyst
+    analyst.updated.connect(lambda update: update.preview is None or QApplication.closeAllWindows())
+
+begin, app.start = app.start, start
+app.launch(demo=True)
+print("closed")
+"""
+    run = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=600
+    )
+    assert (run.returncode, run.stdout.strip()) == (0, "closed"), run.stderr
+    assert "Traceback" not in run.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+def test_no_display_is_a_plain_message(monkeypatch):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(app.PathlensError, match="no display"):
+        app.launch()
+
+
+def test_no_qt_is_a_plain_message(monkeypatch):
+    monkeypatch.setitem(sys.modules, "qtpy", None)
+    with pytest.raises(app.PathlensError, match=r"napari-pathlens\[qt\]"):
+        app.launch()
+
+
+def test_the_reader_and_the_docks_load_nothing_heavy():
+    script = """
+import sys, pathlens.gui.reader
+print({"napari", "qtpy", "anndata"} & set(sys.modules))
+import pathlens.gui.main_dock, pathlens.gui.inspector
+print({"torch", "anndata", "sklearn"} & set(sys.modules))
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert run.stdout.split() == ["set()", "set()"]

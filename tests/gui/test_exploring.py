@@ -1,0 +1,195 @@
+import numpy as np
+import pytest
+from anndata import AnnData
+from gui import made_up
+from gui.user import LEFT, PLAIN, texts
+from matplotlib.colors import to_hex
+from napari.utils.theme import get_theme
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QLabel
+from scipy.sparse import csr_matrix
+
+from pathlens import keys
+from pathlens.gui.layers import Role
+
+
+def listed(panel):
+    return panel.list.model().stringList()
+
+
+def test_a_gene_is_found_and_mapped_before_any_fit(user, folder):
+    counts, panel = user.open(folder).adata.X.toarray(), user.main.viewing
+    assert not panel.kinds[keys.ATTENTION].isEnabled()
+    QTest.keyClicks(panel.search, "zz4")
+    assert listed(panel) == ["ZZ4", *(f"ZZ4{digit}" for digit in range(10))]
+    QTest.keyClick(panel.search, Qt.Key.Key_Return)
+    layer = user.layers[Role.MAP]
+    assert layer.name.startswith("ZZ4:") and layer.face_colorbar.visible
+    row = panel.list.visualRect(panel.list.model().index(2))
+    QTest.mouseClick(panel.list.viewport(), LEFT, PLAIN, row.center())
+    assert user.showing == ["H&E", layer.name] and layer.name.startswith("ZZ41:")
+    with np.errstate(invalid="ignore"):
+        expected = np.log1p(counts[:, 41] / counts.sum(axis=1) * 1e4)
+    np.testing.assert_allclose(layer.features["value"], expected, rtol=1e-5)
+    assert np.flatnonzero(layer.face_color[:, 3] == 0).tolist() == [made_up.EMPTY_SPOT]
+    assert np.flatnonzero(layer.border_width).tolist() == [made_up.EMPTY_SPOT]
+
+
+def test_views_take_turns_and_the_colours_follow_the_colour_bar(user, saved):
+    adata, panel = user.open(saved).adata, user.main.viewing
+    assert sorted(listed(panel)) == sorted(made_up.PATHWAYS)
+    QTest.keyClicks(panel.search, "fifth\r")
+    user.press(panel.kinds[keys.ACTIVITY])
+    layer, names = user.layers[Role.MAP], adata.uns["pathlens"]["pathways"]["name"]
+    assert user.showing == ["H&E", "Activity: Fifth"]
+    activity = adata.obsm["pathway_activity"][names.index[names == "Fifth"][0]].to_numpy()
+    low, high = layer.face_contrast_limits
+    assert low == -high and layer.face_colormap.name == "coolwarm"
+    expected = layer.face_colormap.map(np.interp(activity, (low, high), (0, 1)))
+    np.testing.assert_allclose(layer.face_color, expected, atol=1e-5)
+
+    user.press(panel.views[Role.CONFIDENCE])
+    assert user.showing == ["H&E", "Domain confidence"]
+    user.press(panel.views[Role.IMAGE])
+    assert user.showing == ["H&E"]
+    user.viewer.layers.remove("Domains")
+    user.press(panel.views[Role.DOMAINS])
+    assert user.showing == ["H&E", "Domains"]
+    assert [role for role, view in panel.views.items() if view.isChecked()] == [Role.DOMAINS]
+
+
+def test_a_click_picks_a_spot_whatever_layer_is_active_and_a_drag_does_not(user, saved):
+    world = user.open(saved).overlay.world
+    user.click_spot(3)
+    assert len(user.viewer.window.dock_widgets) == 2  # the first click opens the inspector
+    user.qtbot.wait(200)
+    user.workspace.frame()
+    own = user.viewer.add_shapes(units=("um", "um"))
+    user.click_spot(made_up.BLUE_SPOT)
+    assert user.workspace.spot == made_up.BLUE_SPOT and user.viewer.layers.selection.active is own
+    np.testing.assert_allclose(user.layers[Role.MARKER].data[0], world[made_up.BLUE_SPOT])
+    picture = user.inspector.card.picture
+    user.until(lambda: not picture.pixmap().isNull())
+    patch = picture.pixmap().toImage()
+    assert patch.pixelColor(patch.rect().center()).getRgb()[:3] == (20, 20, 220)
+    assert patch.pixelColor(3, 3).red() > 180
+
+    QTest.mouseClick(user.canvas, LEFT, PLAIN, user.pixel(world[0] - 80))
+    QTest.mouseClick(user.canvas, Qt.MouseButton.RightButton, PLAIN, user.pixel(world[50]))
+    start = user.pixel(world[60])
+    QTest.mousePress(user.canvas, LEFT, PLAIN, start)
+    for step in (20, 40):
+        user.qtbot.wait(30)
+        QTest.mouseMove(user.canvas, start + QPoint(step, 0))
+    QTest.mouseRelease(user.canvas, LEFT, PLAIN, start + QPoint(40, 0))
+    assert user.workspace.spot == made_up.BLUE_SPOT
+
+
+def test_a_spot_with_no_counts_says_so(user, saved):
+    inspector = user.inspector
+    user.open(saved)
+    user.click_spot(made_up.EMPTY_SPOT)
+    assert inspector.card.domain.text() == "No domain"
+    assert "no counts" in inspector.bars_caption.text() and texts(inspector.bars) == []
+    assert user.layers[Role.DOMAINS].face_color[made_up.EMPTY_SPOT, 3] == 0
+    QTest.keyClicks(user.main.viewing.search, "sixth\r")
+    user.until(lambda: inspector.graph)
+    assert not set(texts(inspector.network)) & set(made_up.GENES)
+
+
+def test_names_that_look_like_markup_stay_text(user, saved):
+    inspector = user.inspector
+    section = user.open(saved)
+    names = section.result.pathways["name"]
+    for name in made_up.PATHWAYS[:2]:
+        pathway = names.index[names == name][0]
+        user.click_spot(section.adata.obsm[keys.ATTENTION][pathway].argmax())
+        assert name in texts(inspector.bars)
+        user.click_chart(inspector.bars, 0.1, inspector.scores.index.get_loc(pathway))
+        assert inspector.graph_title.text() == name
+        assert "<b>" not in inspector.graph_title.toolTip()
+    for dock in (inspector, user.main):
+        for label in dock.findChildren(QLabel):
+            assert "<" not in label.text() or label.textFormat() == Qt.TextFormat.PlainText
+
+    user.click_spot(17)
+    QTest.keyClicks(user.main.viewing.search, "sixth\r")
+    user.until(lambda: inspector.graph)
+    gene = made_up.GENES[-1]
+    user.click_chart(
+        inspector.network, *inspector.graph.places[inspector.graph.genes.get_loc(gene)]
+    )
+    assert user.layers[Role.MAP].name.startswith(gene)
+
+
+def test_everything_fits_a_laptop_and_follows_the_theme(user, saved):
+    main, inspector = user.main, user.inspector
+    user.open(saved)
+    user.click_spot(5)
+    for theme in ("light", "dark"):
+        user.viewer.theme = theme
+        background = get_theme(theme).background.as_hex()
+        for chart in (inspector.bars, inspector.network, main.domains.curve):
+            user.until(lambda c=chart, b=background: to_hex(c.figure.get_facecolor()) == to_hex(b))
+        assert (main.window().width(), main.window().height()) == (1440, 900)
+        assert user.canvas.width() >= 700 and user.canvas.height() >= 520
+        assert main.scroll_area.verticalScrollBar().maximum() == 0
+    user.press(main.domains.advanced.toggle)
+    main.domains.settings.pathways.value = "folder"
+    user.qtbot.wait(50)
+    assert main.domains.settings.folder.native.isVisible()
+    assert main.scroll_area.widget().width() <= main.scroll_area.viewport().width()
+
+
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_hd_bins_are_a_raster_that_lies_on_the_bins(user, tmp_path, mirror):
+    row, column = np.mgrid[5:45, 10:70].reshape(2, -1)
+    keep = (row > 20) | (column > 30)
+    row, column = row[keep], column[keep]
+    turn = np.array([[np.cos(0.3), np.sin(0.3)], [-np.sin(0.3), np.cos(0.3)]])
+    xy = np.column_stack([mirror * column, row]) @ turn * 16 + (1500, 400)
+    counts = np.ones((len(xy), 2), "float32")
+    marked, plain, empty = 700, 702, 900
+    counts[marked], counts[empty] = (50, 1), 0
+    adata = AnnData(csr_matrix(counts), obsm={"spatial": xy})
+    adata.obs_names = [f"s_008um_{r:05}_{c:05}-1" for r, c in zip(row, column, strict=True)]
+    adata.write_h5ad(tmp_path / "hd.h5ad")
+    user.inspector.show()
+    section = user.open(tmp_path / "hd.h5ad")
+    assert "bins of 8 µm" in user.main.opening.summary.text()
+
+    world = xy[:, ::-1] / 2
+    user.workspace.map("gene", "1")
+    user.workspace.map("gene", "0")
+    layer = user.layers[Role.MAP]
+    assert layer.data.shape == (40, 60) and layer.colorbar.visible
+    values = np.array(
+        [layer.get_value(place, world=True) for place in world[[marked, plain, empty]]]
+    )
+    np.testing.assert_allclose(values, np.log1p([1e4 * 50 / 51, 5e3, np.nan]), rtol=1e-5)
+    layer.opacity = 1
+    np.testing.assert_allclose(user.colour_at(world[marked]), (253, 231, 37), atol=3)
+    np.testing.assert_allclose(user.colour_at(world[plain]), (68, 1, 84), atol=3)
+    np.testing.assert_array_equal(user.colour_at(world[empty]), user.colour_at(world.min(axis=0)))
+
+    codes = np.where(np.arange(len(xy)) == marked, 1, 0)
+    for colours in ([(1, 0, 0, 1), (0, 1, 0, 1)], [(1, 0, 0, 1), (0, 0, 1, 1)]):
+        paint = section.overlay.labels(codes, ["1", "2"], np.array(colours, float))
+        user.workspace.layers(section).put(Role.PREVIEW, paint)
+        user.workspace.show(section, Role.PREVIEW)
+        user.layers[Role.PREVIEW].opacity = 1
+        np.testing.assert_array_equal(user.colour_at(world[marked]), np.array(colours[1][:3]) * 255)
+    user.click_spot(marked)
+    assert user.workspace.spot == marked
+
+
+def test_the_inspector_can_be_closed_at_work_and_opened_again(user, saved):
+    inspector, section = user.inspector, user.open(saved)
+    user.click_spot(5)
+    user.viewer.window.remove_dock_widget(inspector)
+    user.qtbot.wait(300)
+    user.workspace.frame()
+    user.click_spot(40)
+    assert len(user.viewer.window.dock_widgets) == 1
+    assert user.inspector.card.barcode.text() == section.adata.obs_names[40]

@@ -1,0 +1,113 @@
+"""Drives the window as a person does: with the mouse, the keyboard and file dialogs."""
+
+import numpy as np
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QFileDialog
+
+from pathlens.gui import INSPECTOR, MAIN_DOCK, PLUGIN
+from pathlens.gui.layers import Role
+from pathlens.gui.workspace import Workspace
+
+LEFT = Qt.MouseButton.LeftButton
+PLAIN = Qt.KeyboardModifier.NoModifier
+PATIENCE = 600_000
+
+
+class User:
+    def __init__(self, viewer, qtbot, monkeypatch, table):
+        self.viewer, self.qtbot, self._monkeypatch, self._table = viewer, qtbot, monkeypatch, table
+
+    @property
+    def workspace(self):
+        return Workspace.of(self.viewer)
+
+    @property
+    def main(self):
+        return self._dock(MAIN_DOCK)
+
+    @property
+    def inspector(self):
+        return self._dock(INSPECTOR)
+
+    def _dock(self, name):
+        dock = self.viewer.window.add_plugin_dock_widget(PLUGIN, name)[1]
+        self.until(dock.isVisible)
+        return dock
+
+    @property
+    def layers(self):
+        return self.workspace.layers(self.workspace.current).all()
+
+    @property
+    def showing(self):
+        return [layer.name for layer in self.viewer.layers if layer.visible]
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+
+    def wait(self):
+        self.until(lambda: not (self.workspace.opener.busy or self.workspace.analyst.busy))
+        self.qtbot.wait(20)
+
+    def press(self, button, answer=None):
+        """Click a button; `answer` is what is then chosen in its file dialog."""
+        assert button.isVisible() and button.isEnabled()
+        for dialog in ("getOpenFileName", "getSaveFileName"):
+            self._monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(answer), ""))
+        self._monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(answer))
+        QTest.mouseClick(button, LEFT)
+
+    def open(self, path):
+        self.press(self.main.opening.folder if path.is_dir() else self.main.opening.file, path)
+        self.wait()
+        return self.workspace.current
+
+    def start(self, epochs=2, count=3):
+        panel = self.main.domains
+        panel.count.setValue(count)
+        panel.settings.pathways.value = "table"
+        panel.settings.table.value = self._table
+        panel.settings.epochs.value = epochs
+        panel.settings.use_image.value = False
+        self.press(panel.run)
+
+    def start_endless(self):
+        """Start a fit that would take hours, and return once it is training."""
+        self.start(epochs=100_000)
+        self.until(lambda: self.main.domains.losses or not self.workspace.analyst.busy)
+        assert Role.PREVIEW in self.layers
+
+    @property
+    def canvas(self):
+        return self.viewer.window._qt_viewer.canvas.native
+
+    def pixel(self, world):
+        camera = self.viewer.scene.camera
+        row, column = (np.asarray(world) - camera.center[1:]) * camera.zoom
+        return QPoint(
+            round(self.canvas.width() / 2 + column), round(self.canvas.height() / 2 + row)
+        )
+
+    def click_spot(self, spot):
+        self.qtbot.wait(50)
+        section = self.workspace.current
+        x, y = section.adata.obsm["spatial"][spot] * section.info.microns_per_pixel
+        QTest.mouseClick(self.canvas, LEFT, PLAIN, self.pixel((y, x)))
+
+    def click_chart(self, chart, x, y):
+        """Click a point given in the chart's data coordinates."""
+        chart.draw()
+        across, up = chart.figure.axes[0].transData.transform((x, y)) / chart.device_pixel_ratio
+        QTest.mouseClick(chart, LEFT, PLAIN, QPoint(round(across), round(chart.height() - up)))
+
+    def colour_at(self, world):
+        """What the canvas shows at a place."""
+        picture, point = self.viewer.screenshot(flash=False), self.pixel(world)
+        ratio = len(picture) / self.canvas.height()
+        return picture[int(point.y() * ratio), int(point.x() * ratio), :3].astype(int)
+
+
+def texts(chart):
+    chart.draw()
+    return [text.get_text() for text in chart.figure.axes[0].texts]
