@@ -61,8 +61,7 @@ class Inspector(Dock):
         self.hint = label("Click a spot on the tissue to inspect it.", "note")
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         heading = label("Pathways that stand out here", "heading")
-        for top in (heading, self.bars_caption):
-            top.setAlignment(Qt.AlignmentFlag.AlignTop)
+        heading.setWordWrap(False)
         heading.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self._parts = row(self.card)
         self._parts.setSpacing(14)

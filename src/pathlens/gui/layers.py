@@ -98,6 +98,7 @@ def dress(layer: Layer, role: Role) -> None:
         bar.position = "middle_right"  # clear of a long title
         bar.visible = True
     if role in (Role.CONFIDENCE, Role.MAP, Role.PREVIEW):
+        layer.name_overlay.font_size = 7  # pathways have long names
         layer.name_overlay.visible = True
 
 

@@ -69,6 +69,8 @@ class ViewPanel(QWidget):
         self.list.setSelectionModel(self._selection)
         self._selection.selectionChanged.connect(self._map_selected)
         self.list.clicked.connect(self._map_row)
+        self.list.setMouseTracking(True)
+        self.list.entered.connect(self._name_in_full)
 
         self._kind = GENE
         self._items = self._names = self._folded = np.array([], str)
@@ -142,6 +144,9 @@ class ViewPanel(QWidget):
         self._rows = rows
         self._model.setStringList(self._names[rows].tolist())
         self._mark_mapped()
+
+    def _name_in_full(self, index: QModelIndex) -> None:
+        self.list.setToolTip(tooltip(index.data()))
 
     def _map_first(self) -> None:
         self._map_row(self._model.index(0))

@@ -114,6 +114,7 @@ def _name_leaders(
     to_points = axes.transData + axes.figure.dpi_scale_trans.inverted()
     points = to_points.transform(graph.places) * 72
     width, height = np.array(axes.figure.bbox.size) / axes.figure.dpi * 72
+    floor = to_points.transform((0, -_MARGIN))[1] * 72  # the key lies below
     halo = [withStroke(linewidth=2.2, foreground=style.background)]
     taken = np.empty((0, 3))
     for gene in np.argsort(-expression, kind="stable"):
@@ -123,7 +124,8 @@ def _name_leaders(
         x = np.clip(points[gene, 0], half, width - half)
         for y in points[gene, 1] + np.array([1, -1]) * (radius + 0.6 * font):
             beside = np.abs(taken[:, 0] - x) > taken[:, 2] + half
-            if y < height - font / 2 and (beside | (np.abs(taken[:, 1] - y) > 1.1 * font)).all():
+            inside = floor < y < height - font / 2
+            if inside and (beside | (np.abs(taken[:, 1] - y) > 1.1 * font)).all():
                 taken = np.vstack([taken, (x, y, half)])
                 at = to_points.inverted().transform((x / 72, y / 72))
                 look = {"ha": "center", "fontsize": font, "path_effects": halo, "zorder": 4}
