@@ -2,7 +2,7 @@
 
 
 class PathlensError(Exception):
-    """A problem that the user can fix. Its message gives the cause and the remedy in plain words."""
+    """A problem that the user can fix. Its message gives the cause and the remedy."""
 
 
 class Cancelled(Exception):

@@ -6,18 +6,25 @@ import math
 
 import numpy as np
 import torch
-from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.cluster.hierarchy import linkage
 from scipy.spatial import KDTree
 from scipy.spatial.distance import squareform
 from torch import Tensor
-from torch.nn.functional import one_hot
+from torch.nn.functional import normalize, one_hot
 
 from pathlens.domains import mixture
 from pathlens.domains.neighbours import Neighbours
 from pathlens.domains.settings import Settings
 from pathlens.progress import Progress
 
-_LANDMARKS = 2000
+_VIEWS = ((0.2, 0.5), (0.5, 0.3), (0.8, 0.0))
+"""For each group of mixtures: the neighbours' share, and the share of programmes left out."""
+_FINER = 1.7  # voting mixtures have this many components for each domain
+_SPARE = 15  # further components that a merging mixture starts with
+_AMPLE_SPOTS = 2400
+_TREES, _SAMPLE = 15, 500
+_RING_SHARE = 6 / 7
+_CLEAR_OF_NOISE = 1.6
 
 
 def cluster(
@@ -28,23 +35,115 @@ def cluster(
     seed: int,
     progress: Progress,
 ) -> Tensor:
-    x = embedding - embedding.mean(0)
+    """Each spot's support for each of `k` domains, largest domain first. Rows sum to 1."""
     generator = torch.Generator().manual_seed(seed)
-    fine = min(math.ceil(1.5 * k), len(x))
-    members = mixture.kmeans(x, fine, settings.mixtures, generator)
-    members = mixture.fit(x, members, neighbours, settings.spatial_prior, 20, progress)
-    support = _consensus(members, k)
-    return neighbours.blend(neighbours.blend(one_hot(support.argmax(1), k).float(), 6 / 7), 6 / 7)
+    if settings.mixtures == 1:
+        x = _view(embedding, neighbours, settings, 0.5, 0.0)
+        support = mixture.fit(x, _merged(x, k, 1, generator, progress), 100, progress)[:, 0]
+    else:
+        fine = min(math.ceil(_FINER * k), len(embedding))
+        # A small section's mixtures are quicker and less certain, so it gets more of them.
+        more = min(max(_AMPLE_SPOTS / len(embedding), 1), 4)
+        each = math.ceil(more * settings.mixtures / len(_VIEWS))
+        merging = min(each, round(each * settings.merged_share))
+        votes = []
+        for view in _VIEWS:
+            x = _view(embedding, neighbours, settings, *view)
+            if merging:
+                start = _merged(x, fine, merging, generator, progress)
+                votes.append(mixture.fit(x, start, 5, progress))
+            if merging < each:
+                start = mixture.kmeans(x, fine, each - merging, generator)
+                votes.append(mixture.fit(x, start, 20, progress))
+        support = _consensus(torch.cat(votes, dim=1).flatten(1), k, generator, progress)
+    refined = _refine(support, neighbours, settings)
+    refined += 1e-6 * one_hot(refined.argmax(1), k)  # so that no tie depends on the order below
+    support = _keep_all(refined, support)
+    sizes = support.argmax(1).bincount(minlength=k)
+    return support[:, sizes.argsort(descending=True, stable=True)]
 
 
-def _consensus(members: Tensor, k: int) -> Tensor:
-    votes = members.flatten(1)
-    landmarks = votes[np.linspace(0, len(votes) - 1, min(len(votes), _LANDMARKS)).astype(int)]
-    apart = (1 - landmarks @ landmarks.T / members.shape[1]).clamp_min(0).numpy()
-    groups = cut_tree(linkage(squareform(apart, checks=False), "average"), k)[:, 0]
-    hard = one_hot(torch.from_numpy(groups), k).float()
-    return votes @ (landmarks.T @ hard / hard.sum(0))
+def suggest_domains(programmes: Tensor, neighbours: Neighbours) -> int:
+    """One more than the axes that stand clear of the noise, as k regions span k - 1 axes."""
+    x = neighbours.blend(programmes, 0.5).double()
+    variance = torch.linalg.eigvalsh(x.T @ x).numpy()
+    # The scree test: noise follows the line through the weakest axes.
+    weakest = variance[: max(1, len(variance) // 4)]
+    line = np.polyfit(np.arange(len(weakest)), weakest, min(1, len(weakest) - 1))
+    clear = int((variance > _CLEAR_OF_NOISE * np.polyval(line, np.arange(len(variance)))).sum())
+    return max(2, min(clear + 1, len(programmes) // 10))
 
 
-def suggest_domains(embedding: Tensor, neighbours: Neighbours) -> int:
-    return 7
+def _view(
+    embedding: Tensor, neighbours: Neighbours, settings: Settings, share: float, left_out: float
+) -> Tensor:
+    width = embedding.shape[1]
+    x = embedding[:, : width - int(left_out * min(settings.programmes, width))]
+    if settings.context != "none":
+        x = (neighbours.blend if settings.context == "plain" else neighbours.blend_alike)(x, share)
+    return x - x.mean(0)
+
+
+def _merged(x: Tensor, k: int, n: int, generator: torch.Generator, progress: Progress) -> Tensor:
+    """Starts that can hold a small, distinct region beside a large one, as k-means rarely does."""
+    start = mixture.kmeans(x, k + _SPARE, n, generator)
+    return mixture.merge(x, mixture.fit(x, start, 8, progress), k)
+
+
+def _consensus(votes: Tensor, k: int, generator: torch.Generator, progress: Progress) -> Tensor:
+    """Group the spots by how often the mixtures put them together.
+
+    One tree is a lottery too, so several are grown on samples of spots and then vote in turn.
+    """
+    cuts = []
+    for _ in range(_TREES):
+        progress.check()
+        sample = torch.randperm(len(votes), generator=generator)
+        sample = sample[: min(_SAMPLE, max(k, len(votes) * 4 // 5))]
+        profiles = _profiles(votes[sample], _groups(votes[sample], k))
+        cuts.append(one_hot((votes @ profiles).argmax(1), k).float())
+    sample = torch.linspace(0, len(votes) - 1, min(len(votes), 3 * _SAMPLE)).long()
+    second = torch.cat(cuts, dim=1)
+    groups = _groups(second[sample], k)
+    # The trees decide, and the mixtures, which disagree in finer steps, grade the confidence.
+    trees, mixtures = (_support(v @ _profiles(v[sample], groups)) for v in (second, votes))
+    return torch.lerp(trees, mixtures, 0.5)
+
+
+def _groups(votes: Tensor, k: int) -> Tensor:
+    """Exactly k groups by average linkage, even where there are ties; as one-hot rows."""
+    together = votes @ votes.T
+    tree = linkage(squareform((together.max() - together).numpy(), checks=False), "average")
+    groups = np.arange(len(votes))
+    for step, pair in enumerate(tree[: len(votes) - k, :2], len(votes)):
+        groups[(groups == pair[0]) | (groups == pair[1])] = step
+    return one_hot(torch.from_numpy(np.unique(groups, return_inverse=True)[1])).float()
+
+
+def _profiles(votes: Tensor, groups: Tensor) -> Tensor:
+    return votes.T @ groups / groups.sum(0)
+
+
+def _support(together: Tensor) -> Tensor:
+    return normalize(together.clamp_min(1e-4).square(), p=1)
+
+
+def _refine(support: Tensor, neighbours: Neighbours, settings: Settings) -> Tensor:
+    if settings.refinement == "soft":
+        return neighbours.blend(support, _RING_SHARE)
+    voters = 24 if len(support) >= 1000 else 4
+    nearest = KDTree(neighbours.xy).query(neighbours.xy, voters + 1)[1][:, 1:]
+    shares = one_hot(support.argmax(1), support.shape[1]).float()[nearest].mean(1)
+    return torch.lerp(shares, support, 1e-3)  # a tie goes to the spot's own preference
+
+
+def _keep_all(refined: Tensor, support: Tensor) -> Tensor:
+    """Give a domain that refinement wiped out its best spot back, so that none is empty."""
+    k = refined.shape[1]
+    for lost in torch.nonzero(refined.argmax(1).bincount(minlength=k) == 0)[:, 0]:
+        labels = refined.argmax(1)
+        spare = labels.bincount()[labels] > 1
+        spot = support[:, lost].masked_fill(~spare, -1).argmax()
+        refined[spot] *= 0.49
+        refined[spot, lost] += 0.51
+    return refined

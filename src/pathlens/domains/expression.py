@@ -103,6 +103,11 @@ def _knots(values: Tensor, n: int) -> tuple[Tensor, Tensor]:
     return knots.exp(), weights.clamp_min(0).float()
 
 
+def programme_axes(z: Tensor, neighbours: Neighbours, n: int) -> Tensor:
+    """Gene loadings of the strongest patterns that neighbouring spots share."""
+    return principal_axes(neighbours.blend(z, 0.5), n)
+
+
 def principal_axes(values: Tensor, n: int) -> Tensor:
     """The leading axes of centred rows, as columns whose largest entry is positive."""
     n = min(n, *values.shape)

@@ -1,4 +1,4 @@
-"""Gaussian mixtures with one shared covariance and a spatial prior, many fitted at once.
+"""Gaussian mixtures with one shared covariance, many fitted at once.
 
 Memberships are laid out as (spots, mixtures, components).
 """
@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from pathlens.domains.neighbours import Neighbours
 from pathlens.progress import Progress
 
 _RIDGE = 1e-3
@@ -32,7 +31,7 @@ def kmeans(x: Tensor, k: int, n_starts: int, generator: torch.Generator) -> Tens
     members = torch.empty(len(x), n_starts, k)
     for _ in range(6):
         score = torch.addmm(-0.5 * means.square().sum(1), x, means.T).view_as(members)
-        members.zero_().scatter_(2, score.max(2, keepdim=True).indices, 1.0)
+        _harden(score, members)
         means = members.flatten(1).T @ x / members.sum(0).view(-1, 1).clamp_min(1)
     return members
 
@@ -40,12 +39,10 @@ def kmeans(x: Tensor, k: int, n_starts: int, generator: torch.Generator) -> Tens
 def fit(
     x: Tensor,
     members: Tensor,
-    neighbours: Neighbours,
-    prior: float,
     rounds: int,
     progress: Progress,
 ) -> Tensor:
-    """Expectation-maximisation on centred `x`, with a mean-field Potts prior."""
+    """Expectation-maximisation on centred `x`."""
     n, n_mixtures, k = members.shape
     total = _scatter(x)
     for _ in range(rounds):
@@ -57,8 +54,6 @@ def fit(
         offsets = sizes.log() - 0.5 * (slopes * means).sum(2)
         score = torch.addmm(offsets.flatten().float(), x, slopes.flatten(0, 1).T.float())
         score = score.view_as(members)
-        if prior:
-            score.add_(neighbours.mean @ members, alpha=prior)
         # The floor keeps denormal numbers out, which would slow every product down.
         members = score.sub_(score.amax(2, keepdim=True)).clamp_min_(-40).exp_()
         members /= members.sum(2, keepdim=True)
@@ -67,7 +62,7 @@ def fit(
 
 def merge(x: Tensor, members: Tensor, k: int) -> Tensor:
     """Join each mixture's components, the pair that costs the least likelihood first, until k."""
-    hard = one_hot(members.argmax(2), members.shape[2]).float()
+    hard = _harden(members, torch.empty_like(members))
     sizes = hard.sum(0).double().numpy() + 1e-9
     means = torch.einsum("nmk,nd->mkd", hard, x).double().numpy() / sizes[..., None]
     within = _scatter(x).numpy() - means.transpose(0, 2, 1) @ (means * sizes[..., None])
@@ -89,6 +84,10 @@ def merge(x: Tensor, members: Tensor, k: int) -> Tensor:
         home = np.where(home == j[:, None], i[:, None], home)
     joined = np.stack([np.unique(row, return_inverse=True)[1] for row in home])
     return torch.einsum("nmk,mkj->nmj", hard, one_hot(torch.from_numpy(joined), k).float())
+
+
+def _harden(score: Tensor, out: Tensor) -> Tensor:
+    return out.zero_().scatter_(2, score.max(2, keepdim=True).indices, 1.0)
 
 
 def _scatter(x: Tensor) -> Tensor:

@@ -16,7 +16,6 @@ from safetensors.torch import load, save
 from pathlens import __version__
 from pathlens.atomic import check_writable, replacing
 from pathlens.domains.network import Network
-from pathlens.domains.pipeline import Fit
 from pathlens.domains.settings import Settings
 from pathlens.domains.topology import Topology
 from pathlens.errors import PathlensError
@@ -31,28 +30,31 @@ WEIGHTS = "weights.safetensors"
 class TrainedModel:
     """Everything needed to find another section's domains without training."""
 
-    fit: Fit
+    network: Network
     graph: Topology
     genes: list[str]
     """Canonical names of the genes that `graph` numbers."""
-    programme_genes: list[str]
     pathways: pd.DataFrame
     """`name`, `category` and `n_genes`, by pathway id, in the order that `graph` numbers them."""
     collection: str
+    programmes: torch.Tensor
+    """The loadings of `programme_genes`."""
+    programme_genes: list[str]
     seed: int
+    losses: list[float]
 
     @property
     def settings(self) -> Settings:
-        return self.fit.network.settings
+        return self.network.settings
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write safetensors weights and a JSON card. They hold nothing about single spots."""
         folder = Path(folder).expanduser()
         check_model_folder(folder, overwrite)
         graph = self.graph
-        tensors = {f"network.{k}": v for k, v in self.fit.network.state_dict().items()}
+        tensors = {f"network.{k}": v for k, v in self.network.state_dict().items()}
         tensors |= {"gene": graph.gene, "pathway": graph.pathway, "edges": graph.edges}
-        tensors |= {"programmes": self.fit.programmes}
+        tensors |= {"programmes": self.programmes}
         weights = save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()})
         card = {
             "format": FORMAT,
@@ -61,12 +63,12 @@ class TrainedModel:
             "weights_sha256": hashlib.sha256(weights).hexdigest(),
             "settings": asdict(self.settings),
             "seed": self.seed,
-            "uses_image": self.fit.network.image_head is not None,
+            "uses_image": self.network.image_head is not None,
             "collection": self.collection,
             "pathways": self.pathways.to_dict("tight"),
             "genes": self.genes,
             "programme_genes": self.programme_genes,
-            "loss": self.fit.losses,
+            "loss": self.losses,
         }
         folder.mkdir(parents=True, exist_ok=True)
         with replacing(folder / CARD) as new_card, replacing(folder / WEIGHTS) as new_weights:
@@ -100,16 +102,24 @@ class TrainedModel:
         if hashlib.sha256(weights).hexdigest() != card["weights_sha256"]:
             raise ValueError("the weights do not belong to the card")
         tensors = load(weights)
-        settings = Settings.from_stored(card["settings"])
+        settings = Settings(**card["settings"])
         pathways = pd.DataFrame.from_dict(card["pathways"], "tight")
         with torch.random.fork_rng([]):
             network = Network(settings, len(card["genes"]), len(pathways), card["uses_image"])
         gene, pathway, edges = (tensors.pop(name) for name in ("gene", "pathway", "edges"))
-        fit = Fit(network.eval(), tensors.pop("programmes"), card["loss"])
+        programmes = tensors.pop("programmes")
         network.load_state_dict({k.removeprefix("network."): v for k, v in tensors.items()})
-        graph = Topology(gene, pathway, edges, torch.ones(len(gene)), len(pathways))
-        names = (card["genes"], card["programme_genes"])
-        return cls(fit, graph, *names, pathways, card["collection"], card["seed"])
+        return cls(
+            network.eval(),
+            Topology(gene, pathway, edges, torch.ones(len(gene)), len(pathways)),
+            card["genes"],
+            pathways,
+            card["collection"],
+            programmes,
+            card["programme_genes"],
+            card["seed"],
+            card["loss"],
+        )
 
 
 def check_model_folder(folder: str | PathLike[str], overwrite: bool = False) -> None:

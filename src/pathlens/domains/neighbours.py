@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from scipy.spatial import KDTree
@@ -35,3 +37,14 @@ class Neighbours:
     def blend(self, values: Tensor, share: float) -> Tensor:
         """Mix each spot's row with the mean of its neighbours' rows."""
         return torch.lerp(values, self.mean @ values, share) if share else values
+
+    def blend_alike(self, values: Tensor, share: float) -> Tensor:
+        """Like `blend`, but an unlike neighbour counts less, so borders and thin layers stay."""
+        guide = self.blend(values, 0.5)
+        guide = guide / guide.std(0).clamp_min(1e-9).sqrt()
+        gap = (guide[self.mean.row] - guide[self.mean.column]).square().sum(1)
+        # A neighbour at the median gap has about two thirds of its weight in `blend`.
+        likeness = 1.7 * (-gap / gap.median().clamp_min(1e-9)).clamp_min(-30).exp()
+        pull = replace(self.mean, weight=share * likeness * self.mean.weight)
+        total = 1 - share + pull @ torch.ones(len(self), 1)
+        return ((1 - share) * values + pull @ values) / total

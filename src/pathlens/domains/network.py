@@ -58,7 +58,7 @@ class Network(nn.Module):
             # A mean over hundreds of pathways varies little, and the head needs it on a unit scale.
             self.head.insert(0, nn.BatchNorm1d(WIDTH))
         tuned = settings.backbone == "tuned"
-        self.backbone = backbone.Whole() if image and tuned else None
+        self.backbone = backbone.DenseNet() if image and tuned else None
         self.image_head = None
         if image:
             self.image_head = nn.Sequential(

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from pathlens.domains.checkpoints import Checkpoint
 from pathlens.domains.devices import seeded, within_memory
 from pathlens.domains.expression import principal_axes, unit_spread
 from pathlens.domains.neighbours import Neighbours
@@ -17,15 +17,10 @@ from pathlens.domains.settings import Settings
 from pathlens.domains.training import train
 from pathlens.progress import Progress
 
+if TYPE_CHECKING:
+    from pathlens.domains.checkpoints import Checkpoint
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """What was learned from a section."""
-
-    network: Network
-    programmes: Tensor
-    """(patterned genes, programmes) loadings."""
-    losses: list[float]
+_GRAPH_AXES, _GRAPH_WEIGHT, _IMAGE_AXES = 3, 0.3, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +82,11 @@ def fuse(outputs: Outputs, programmes: Tensor, settings: Settings) -> Tensor:
     if settings.fusion == "sum":
         image = 0 if outputs.image is None else normalize(outputs.image)
         return normalize(outputs.graph) + settings.image_weight * image
-    parts = [unit_spread(programmes)] if settings.programmes else []
-    parts.append(0.5 * _leading(outputs.graph, 8))
+    parts = [_GRAPH_WEIGHT * _leading(outputs.graph, _GRAPH_AXES)]
     if outputs.image is not None:
-        parts.append(settings.image_weight * _leading(outputs.image, 5))
+        parts.append(settings.image_weight * _leading(outputs.image, _IMAGE_AXES))
+    if settings.programmes:
+        parts.append(unit_spread(programmes))  # last, where `cluster` leaves the weakest out
     return torch.cat(parts, dim=1)
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from torch import Tensor
 
-from pathlens.domains.expression import Expression, Genes
+from pathlens.domains.expression import Expression, Genes, programme_axes
 from pathlens.domains.neighbours import Neighbours
 from pathlens.domains.pooling import Units, pool_factor
 from pathlens.domains.settings import Settings
@@ -19,11 +22,22 @@ from pathlens.progress import Progress
 MIN_SPOTS = 20
 
 
+@dataclass(frozen=True, eq=False)
+class Programmes:
+    """Patterns of expression over all genes, whether or not they are in a pathway."""
+
+    genes: list[str]
+    loadings: Tensor
+    values: Tensor
+    """(units, programmes)."""
+
+
 class Section:
     """Prepared from an AnnData, which it leaves unchanged."""
 
     def __init__(self, adata: AnnData, settings: Settings, progress: Progress) -> None:
         progress.report("Preparing the counts")
+        self.adata = adata
         self._progress = progress
         self.notes: list[str] = []
         matrix = counts(adata)
@@ -59,10 +73,17 @@ class Section:
         self._progress.check()
         return self._expression.genes(self.columns(names))
 
-    def patterned_genes(self) -> list[str]:
-        """The genes with the clearest spatial pattern."""
+    def find_programmes(self, n: int) -> Programmes:
+        """The `n` strongest patterns of the genes that are most alike between neighbours."""
         columns = self._expression.patterned(self.neighbours, self._progress)
-        return list(self.names[np.searchsorted(self._columns.to_numpy(), columns)])
+        names = list(self.names[np.searchsorted(self._columns.to_numpy(), columns)])
+        z = self.genes(names).z
+        loadings = programme_axes(z, self.neighbours, n)
+        return Programmes(names, loadings, z @ loadings)
+
+    def project(self, names: list[str], loadings: Tensor) -> Programmes:
+        """Programmes that were found in another section."""
+        return Programmes(names, loadings, self.genes(names).z @ loadings)
 
 
 def units_of(adata: AnnData, counted: np.ndarray, factor: int) -> Units:

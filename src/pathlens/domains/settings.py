@@ -1,8 +1,7 @@
 """The settings of the one model, and its presets."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, Self, get_args, get_origin
+from typing import Literal, get_args, get_origin
 
 from pathlens.errors import PathlensError
 
@@ -19,17 +18,15 @@ class Settings:
     """Remove the bias that a spot's depth leaves in log counts."""
     smoothing: float = 0.5
     """The neighbours' share in what the trained model sees of a spot."""
-    programmes: int = 15
+    programmes: int = 20
     """Components of the spatially patterned genes, in or outside pathways, that are clustered."""
 
     convolution: Literal["sage", "gcn", "none"] = "sage"
-    channels: tuple[int, ...] = (4,)
-    """The width of each graph layer."""
+    first_layer: int = 4
+    second_layer: int = 0
+    """The widths of the graph layers; 0 leaves the second out."""
     gene_identity: bool = True
-    """Each gene has weights of its own in the first layer."""
-    batch_norm: bool = False
-    dropout: float = 0.5
-    """Between graph layers."""
+    """Each gene has weights of its own in the first layer, which then needs no batch norm."""
     pooling: Literal["mean", "set2set"] = "mean"
     attention: Literal["anchored", "free", "uniform"] = "anchored"
     """`anchored` rises with a pathway's genes; `free` is the published linear score."""
@@ -38,7 +35,7 @@ class Settings:
     pretrained: bool = True
     image_check: bool = True
     """Leave out an image that is too coarse or that does not predict expression."""
-    image_weight: float = 0.5
+    image_weight: float = 0.3
 
     neighbour_pairs: bool = True
     """A spot's second view is one of its neighbours."""
@@ -46,26 +43,22 @@ class Settings:
     graph_loss: float = 1.0
     image_loss: float = 0.2
     cross_loss: float = 0.3
-    epochs: int = 8
+    epochs: int = 6
     epoch_spots: int = 2048
-    """Spots drawn in an epoch; 0 for each spot once."""
+    """The most spots drawn in an epoch; 0 for no limit."""
     batch_size: int = 128
     learning_rate: float = 1e-2
     weight_decay: float = 1e-4
 
     fusion: Literal["join", "sum"] = "join"
     """Whether the graph and image embeddings stand side by side or are added."""
-    mixtures: int = 32
-    """How many mixtures vote on the domains."""
-    spatial_prior: float = 2.0
-    """How strongly a mixture expects a spot to share its neighbours' domain."""
+    mixtures: int = 120
+    """How many mixtures vote on the domains (more in a small section); 1 for a single mixture."""
+    merged_share: float = 0.65
+    """The share of the voting mixtures that start with more components and merge them."""
+    context: Literal["edge-aware", "plain", "none"] = "edge-aware"
+    """How the voting mixtures blend a spot with its neighbours."""
     refinement: Literal["soft", "vote"] = "soft"
-
-    @classmethod
-    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
-        """Settings as a result or a model's card holds them."""
-        values: dict[str, Any] = {**stored, "channels": tuple(map(int, stored["channels"]))}
-        return cls(**values)
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -73,7 +66,9 @@ class Settings:
             if get_origin(field.type) is Literal and value not in get_args(field.type):
                 choices = ", ".join(get_args(field.type))
                 raise PathlensError(f"The setting {field.name} is one of {choices}, not {value}.")
-            least = {"epochs": 1, "mixtures": 1, "batch_size": 2}.get(field.name, 0)
+            least = {"epochs": 1, "mixtures": 1, "first_layer": 1, "batch_size": 2}.get(
+                field.name, 0
+            )
             if field.type in (int, float) and not value >= least:
                 raise PathlensError(f"The setting {field.name} must be at least {least}.")
 
@@ -84,9 +79,9 @@ PRESETS = {
         depth_correction=False,
         smoothing=0.0,
         programmes=0,
-        channels=(128, 32),
+        first_layer=128,
+        second_layer=32,
         gene_identity=False,
-        batch_norm=True,
         pooling="set2set",
         attention="free",
         backbone="tuned",
@@ -102,7 +97,7 @@ PRESETS = {
         learning_rate=7e-4,
         fusion="sum",
         mixtures=1,
-        spatial_prior=0.0,
+        context="none",
         refinement="vote",
     ),
 }

@@ -63,6 +63,8 @@ class Sparse:
         return _Rows(self.column, self.row, self.weight, self.shape[1])
 
     def __matmul__(self, x: Tensor) -> Tensor:
+        if x.ndim == 3 and not x.is_contiguous():
+            return _Product.apply(x.mT, self).mT  # keep the memory's order, and save a copy
         return _Product.apply(x, self)
 
 

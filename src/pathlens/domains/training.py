@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from functools import partial
+from time import monotonic
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
-from pathlens.domains.checkpoints import Checkpoint
 from pathlens.domains.devices import within_memory
 from pathlens.domains.neighbours import Neighbours
 from pathlens.domains.network import Network, Spots
 from pathlens.errors import PathlensError
 from pathlens.progress import Progress
+
+if TYPE_CHECKING:
+    from pathlens.domains.checkpoints import Checkpoint
 
 _WARM_UP_STEPS = 2
 _LONG_RUN_SECONDS = 120
@@ -78,7 +81,7 @@ def train(
 def _batches(network: Network, neighbours: Neighbours, batch_size: int) -> Tensor:
     """One epoch's spots, as (steps, 2 views, batch). The last batch is filled up with repeats."""
     n = len(neighbours)
-    steps = -(-(network.settings.epoch_spots or n) // batch_size)
+    steps = -(-min(n, network.settings.epoch_spots or n) // batch_size)
     first = torch.randperm(n)[torch.arange(steps * batch_size) % n]
     second = first
     if network.settings.neighbour_pairs:
@@ -139,9 +142,9 @@ class _Clock:
 
     def tick(self, done: int) -> None:
         if self._first is None:
-            self._first = time.monotonic(), done
+            self._first = monotonic(), done
         else:
-            self._pace = (time.monotonic() - self._first[0]) / (done - self._first[1])
+            self._pace = (monotonic() - self._first[0]) / (done - self._first[1])
 
     def stage(self, done: int, total: int) -> str:
         if self._pace * total < _LONG_RUN_SECONDS:

@@ -30,6 +30,11 @@ def load(request: Request, progress: Progress) -> Section:
     return Section(request, progress)
 
 
+def _import_model() -> None:
+    import_module("pathlens.domains.analysis")  # enough for a preview
+    import_module("pathlens.domains.run")
+
+
 def _keep_triton_out() -> None:
     """Mesa's OpenGL drivers load an LLVM of their own, and importing triton then crashes Python.
 
@@ -102,7 +107,7 @@ class Analyst(Runner):
         """Import the model's code in the background, so that the first run starts at once."""
         if not self._warm:
             # A failure shows when the run imports it again.
-            job = Job("Loading", lambda _: import_module("pathlens.domains.analysis"), id, id)
+            job = Job("Loading", lambda _: _import_model(), id, id)
             self._warm = self._warmer.start(job)
 
     def find_domains(

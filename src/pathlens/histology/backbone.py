@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import timm
 import torch
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from pathlens.errors import PathlensError
@@ -20,9 +23,6 @@ def as_pixels(patches: Tensor) -> Tensor:
 
 def imagenet_weights() -> dict[str, Tensor]:
     """The pretrained weights. Only their first use touches the network."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from safetensors.torch import load_file
-
     place = (f"timm/{NAME}", "model.safetensors")
     try:
         cached = try_to_load_from_cache(*place)
@@ -34,15 +34,13 @@ def imagenet_weights() -> dict[str, Tensor]:
         ) from error
 
 
-class Whole(nn.Module):
+class DenseNet(nn.Module):
     """Pixels from 0 to 1 in, pooled features out."""
 
     mean: Tensor
     std: Tensor
 
     def __init__(self) -> None:
-        import timm
-
         super().__init__()
         model = timm.create_model(NAME, num_classes=0)
         self.features = model.get_submodule("features").to(memory_format=torch.channels_last)

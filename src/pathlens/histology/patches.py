@@ -16,7 +16,7 @@ from torch.nn.functional import avg_pool2d, grid_sample
 from pathlens.atomic import replacing
 from pathlens.cache import cache_dir
 from pathlens.histology.augment import greyscale, noisy
-from pathlens.histology.backbone import NAME, STEM_CHANNELS, STEM_STRIDE, Whole, as_pixels
+from pathlens.histology.backbone import NAME, STEM_CHANNELS, STEM_STRIDE, DenseNet, as_pixels
 from pathlens.progress import Progress
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def spot_features(
     """
     blocks = _blocks(image, xy, pitch, progress)
     if not pretrained:
-        return _encode(Whole(), blocks, device, progress)
+        return _encode(DenseNet(), blocks, device, progress)
     digest = hashlib.sha256(f"{NAME} {STEM_CHANNELS} {_WINDOW}".encode())
     for block in blocks:
         for array in block:
@@ -63,7 +63,7 @@ def spot_features(
     path = cache_dir("features") / f"{digest.hexdigest()}.safetensors"
     with suppress(OSError, SafetensorError):
         return load_file(path)["features"].clone()
-    network = Whole()
+    network = DenseNet()
     network.load_imagenet()
     features = _encode(network, blocks, device, progress)
     with suppress(OSError, SafetensorError), replacing(path) as scratch:
@@ -93,7 +93,7 @@ def _blocks(image: Pyramid, xy: np.ndarray, pitch: float, progress: Progress) ->
 
 @torch.no_grad()
 def _encode(
-    network: Whole, blocks: list[Block], device: torch.device, progress: Progress
+    network: DenseNet, blocks: list[Block], device: torch.device, progress: Progress
 ) -> Tensor:
     network.eval().to(device)
     features = torch.empty(sum(len(spots) for _, spots, _ in blocks), 2, STEM_CHANNELS)

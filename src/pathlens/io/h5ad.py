@@ -83,7 +83,7 @@ def take_section(adata: AnnData, path: Path, sample: str | None, notes: list[str
             f"{path.name} lists the spot {adata.obs_names[adata.obs_names.duplicated()][0]} more "
             'than once. Give each spot its own name, or name its section in obs["library_id"].'
         )
-    _make_room(adata, notes)
+    make_room(adata, notes)
     return adata
 
 
@@ -115,7 +115,7 @@ def _find_positions(adata: AnnData) -> None:
         adata.obsm[keys.SPATIAL] = named
 
 
-def _make_room(adata: AnnData, notes: list[str]) -> None:
+def make_room(adata: AnnData, notes: list[str]) -> None:
     """Rename what the file has under the keys that an analysis writes."""
     if keys.SETTINGS in adata.uns.get(keys.ROOT, {}):
         return  # an analysis of ours, saved by anndata

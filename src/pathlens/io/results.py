@@ -12,7 +12,7 @@ from anndata.experimental import write_dispatched
 from scipy.sparse import issparse
 
 from pathlens import keys
-from pathlens.atomic import replacing
+from pathlens.atomic import check_writable, replacing
 from pathlens.errors import PathlensError
 
 
@@ -23,9 +23,7 @@ def check_output(path: str | PathLike[str], overwrite: bool = False) -> None:
         raise PathlensError(f"A result is saved as a file ending in .h5ad, which {path} is not.")
     if path.exists() and not overwrite:
         raise PathlensError(f"{path} already exists. Choose another name, or ask to overwrite it.")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise PathlensError(f"Nothing can be saved in {folder}. Choose another folder.")
+    check_writable(path.parent)
 
 
 def write_result(

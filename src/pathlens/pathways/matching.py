@@ -20,6 +20,7 @@ class Match:
     edges: pd.DataFrame
     """`pathway`, `source`, `target`, where both ends are matched."""
     summary: str
+    collection: str
 
 
 def match_pathways(collection: Collection, genes: Sequence[str], *, min_genes: int = 5) -> Match:
@@ -49,6 +50,7 @@ def match_pathways(collection: Collection, genes: Sequence[str], *, min_genes: i
         edges.reset_index(drop=True),
         f"{members['gene'].nunique():,} of the section's {len(present):,} genes matched "
         f"{len(table):,} of the {len(collection.table):,} pathways in {collection.name}.",
+        collection.name,
     )
 
 

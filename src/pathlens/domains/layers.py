@@ -1,0 +1,137 @@
+"""torch-geometric's layers, applied to a whole batch over one shared topology."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import dropout, linear
+from torch.utils.checkpoint import checkpoint
+from torch_geometric.nn import SAGEConv
+
+from pathlens.domains.settings import Settings
+from pathlens.domains.topology import Topology
+
+_SET2SET_STEPS = 3
+_CACHED_VALUES = 2**20  # of the wide first layer that a CPU handles at a time
+
+
+class Convolutions(nn.Module):
+    """One or two graph layers with batch norm and ReLU, and dropout of a half between them."""
+
+    def __init__(self, settings: Settings, n_genes: int) -> None:
+        super().__init__()
+        self.kind = settings.convolution
+        root = self.kind == "sage"
+        width = settings.first_layer
+        self.first = SAGEConv(1, width, root_weight=root)
+        if settings.gene_identity:
+            self.by_gene = nn.Parameter(torch.zeros(n_genes, width, 1 + root))
+        self.first_norm = None if settings.gene_identity else nn.BatchNorm1d(width)
+        self.second = None
+        if settings.second_layer:
+            self.second = SAGEConv(width, settings.second_layer, root_weight=root)
+            self.second_norm = nn.BatchNorm1d(settings.second_layer)
+
+    def forward(self, x: Tensor, graph: Topology) -> Tensor:
+        """From expression (nodes, spots) to (nodes, spots, channels)."""
+        weights = _weights(self.first)
+        terms = torch.stack([self._aggregate(x, graph), x][: len(weights)], dim=1)
+        weight, bias = torch.cat(weights, dim=1), self.first.lin_l.bias
+        if self.first_norm is None:
+            weight = self.by_gene.index_select(0, graph.gene) + weight
+        else:
+            weight, bias = _fold(self.first_norm, terms, weight, bias)
+        if self.second is None:
+            return _activate(terms, weight, bias)
+
+        # Aggregation is linear, so it can follow the weights, where there are fewer channels.
+        if x.device.type == "cpu" and weight.ndim == 2:
+            # The first layer's output is never held whole: pieces are remade for the gradient.
+            nodes = max(1, _CACHED_VALUES // (x.shape[1] * len(weight)))
+            pieces = [
+                checkpoint(self._project, piece, weight, bias, use_reentrant=False)
+                for piece in terms.split(nodes)
+            ]
+            message, *own = map(torch.cat, zip(*pieces, strict=True))
+        else:
+            message, *own = self._project(terms, weight, bias)
+        out = sum(own, self._aggregate(message, graph)) + self.second.lin_l.bias.to(message.dtype)
+        return self.second_norm(out.flatten(0, 1)).relu().view_as(out)
+
+    def _project(self, terms: Tensor, weight: Tensor, bias: Tensor) -> list[Tensor]:
+        hidden = _activate(terms, weight, bias)
+        hidden = drop_half(hidden) if self.training else hidden
+        return [linear(hidden, second) for second in _weights(self.second)]
+
+    def _aggregate(self, x: Tensor, graph: Topology) -> Tensor:
+        if self.kind == "none":
+            return x
+        return (graph.neighbour_mean if self.kind == "sage" else graph.symmetric_mean) @ x
+
+
+def _weights(conv: SAGEConv) -> list[Tensor]:
+    return [conv.lin_l.weight, conv.lin_r.weight] if conv.root_weight else [conv.lin_l.weight]
+
+
+def _activate(terms: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    if weight.ndim == 3:
+        return torch.baddbmm(bias[:, None], weight, terms).relu_().mT
+    rows = terms.mT.flatten(0, 1)
+    return linear(rows, weight, bias).relu_().view(len(terms), -1, len(weight))
+
+
+def _fold(
+    norm: nn.BatchNorm1d, terms: Tensor, weight: Tensor, bias: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Fold batch norm into the weights: its statistics follow from those of the two inputs."""
+    seen_mean, seen_variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
+    mean, variance = seen_mean, seen_variance
+    if norm.training:
+        inputs = terms.transpose(0, 1).flatten(1)
+        centre = inputs.mean(1)
+        inputs = inputs - centre[:, None]
+        covariance = (inputs[:, None] * inputs).mean(2)
+        mean = (weight * centre).sum(1) + bias
+        variance = (weight[:, :, None] * covariance * weight[:, None]).sum((1, 2))
+        n = inputs.shape[1]
+        norm.get_buffer("num_batches_tracked").add_(1)
+        seen_mean.lerp_(mean.detach(), norm.momentum or 0.0)
+        seen_variance.lerp_(variance.detach() * n / (n - 1), norm.momentum or 0.0)
+    scale = norm.weight * (variance + norm.eps).rsqrt()
+    return weight * scale[:, None], (bias - mean) * scale + norm.bias
+
+
+def drop_half(x: Tensor) -> Tensor:
+    """Dropout at a rate of 0.5. On a CPU each random number serves eight values."""
+    if x.device.type != "cpu":
+        return dropout(x, 0.5)
+    noise = torch.empty(-(-x.numel() // 8), dtype=torch.int64).random_().view(torch.uint8)
+    return x * noise.bitwise_and_(2)[: x.numel()].view(x.shape).to(x.dtype)
+
+
+class Set2Set(nn.Module):
+    """torch-geometric's Set2Set, for every pathway of every spot at once."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTMCell(2 * width, width)
+
+    def forward(self, x: Tensor, graph: Topology) -> Tensor:
+        shape = (graph.n_pathways, *x.shape[1:])
+        nodes = graph.pathway[:, None].expand(-1, shape[1])
+        absent = (graph.present == 0)[:, None]
+        state = x.new_zeros(*shape[:2], 2 * shape[2])
+        hidden = None
+        for step in range(_SET2SET_STEPS):
+            hidden = self.lstm(state.flatten(0, 1), hidden)
+            query = hidden[0].view(shape).to(x.dtype)
+            # The first query follows from a state of zeros, so it is the same for every graph.
+            score = (x * (graph.from_pathways @ query)).sum(2) if step else x @ query[0, 0]
+            score = score.masked_fill(absent, -1e4)
+            peak = score.new_full(shape[:2], -1e4)
+            peak = peak.scatter_reduce(0, nodes, score.detach(), "amax")
+            share = (score - peak[graph.pathway]).clamp_min(-50).exp()
+            total = (graph.pathway_sum @ share).clamp_min(1e-9)
+            read = graph.pathway_sum @ (x * share[..., None].to(x.dtype)) / total[..., None]
+            state = torch.cat([query, read], dim=2)
+        return state

@@ -1,0 +1,78 @@
+"""Writes what an analysis found into the AnnData."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from torch import Tensor
+
+from pathlens import keys
+from pathlens.domains.matching import pathway_tables
+from pathlens.domains.pooling import Units
+from pathlens.domains.section import Section
+from pathlens.io.h5ad import make_room
+
+if TYPE_CHECKING:
+    from pathlens.domains.model import TrainedModel
+    from pathlens.domains.network import Spots
+
+_PACKAGES = ("napari-pathlens", "torch", "torch-geometric", "timm", "anndata", "numpy", "scipy")
+
+
+def store_analysis(
+    section: Section,
+    model: TrainedModel,
+    data: Spots,
+    attention: Tensor,
+    embedding: Tensor,
+    support: Tensor,
+) -> None:
+    """Everything is prepared first, so that a failure leaves an earlier result whole."""
+    adata, units = section.adata, section.units
+    shown = (data.graph.sizes > 0).numpy()
+    ids = model.pathways.index[shown]
+    by_spot = {keys.EMBEDDING: units.spread(embedding.numpy())}
+    for key, values in {keys.ATTENTION: attention, keys.ACTIVITY: _activity(data)}.items():
+        spread = units.spread(values.numpy()[:, shown])
+        by_spot[key] = pd.DataFrame(spread, adata.obs_names, ids, copy=False)
+    var_names = adata.var_names.to_numpy()[section.columns(model.genes)]
+    record = {
+        **pathway_tables(data.graph, model.pathways, var_names),
+        keys.VERSION: keys.FORMAT_VERSION,
+        keys.SETTINGS: asdict(model.settings),
+        keys.VERSIONS: {name: version(name) for name in _PACKAGES},
+        keys.LOSS: np.array(model.losses, np.float32),
+        keys.NOTES: section.notes,
+        keys.POOLING: units.factor,
+    }
+    make_room(adata, section.notes)
+    store_domains(adata, support, units)
+    adata.obsm.update(by_spot)
+    adata.uns[keys.ROOT] = adata.uns.get(keys.ROOT, {}) | record
+
+
+def domain_codes(support: Tensor, units: Units) -> tuple[np.ndarray, np.ndarray]:
+    """Each spot's domain code, or -1, and its confidence."""
+    shares = units.interpolate(support.numpy())
+    return np.where(units.of_spot < 0, -1, shares.argmax(axis=1)), shares.max(axis=1).clip(0, 1)
+
+
+def store_domains(adata: AnnData, support: Tensor, units: Units) -> None:
+    codes, confidence = domain_codes(support, units)
+    names = pd.Index([str(number + 1) for number in range(support.shape[1])], dtype=object)
+    adata.obs[keys.DOMAIN] = pd.Categorical.from_codes(codes, names)
+    adata.obs[keys.CONFIDENCE] = confidence
+    adata.uns.pop(f"{keys.DOMAIN}_colors", None)  # scanpy's, which belong to the earlier domains
+
+
+def _activity(data: Spots) -> Tensor:
+    """Each pathway's mean standardised expression, standardised over the spots."""
+    graph, z = data.graph, data.genes.z
+    sums = replace(graph.pathway_sum, column=graph.gene, shape=(graph.n_pathways, z.shape[1])) @ z.T
+    sums -= sums.mean(1, keepdim=True)
+    return (sums / sums.std(1, keepdim=True).clamp_min(1e-6)).T

@@ -1,0 +1,63 @@
+"""Floors on real data, a little under the benchmarks' figures."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_matrix, diags
+from sklearn.metrics import adjusted_rand_score as ari
+
+from pathlens import PathlensError, find_domains, read_section
+
+
+def test_the_breast_sections_twenty_regions(data):
+    adata = read_section(data / "sections/breast")
+    find_domains(adata, 20)
+    labels = pd.read_csv(data / "sections/breast/labels.csv", index_col=0)["fine_annot_type"]
+    assert ari(labels[adata.obs_names], adata.obs["domain"]) >= 0.56
+
+
+@pytest.fixture(scope="module")
+def cortex(data):
+    adata = read_section(data / "sections/dlpfc_151673")
+    return adata, find_domains(adata, 7)
+
+
+def test_cortical_layers_and_attention_survive_a_second_seed(cortex, data):
+    first, second = cortex[0], cortex[0].copy()
+    find_domains(second, 7, seed=1)
+    labels = pd.read_csv(data / "sections/dlpfc_151673/labels.csv", index_col=0)["layer"]
+    assert ari(labels[first.obs_names], first.obs["domain"]) >= 0.58
+    assert ari(first.obs["domain"], second.obs["domain"]) >= 0.85
+    key = "pathway_attention"
+    assert first.obsm[key].corrwith(second.obsm[key]).median() >= 0.9
+
+
+def test_attention_finds_a_pathway_that_was_doubled(cortex):
+    base, model = cortex
+    members, before = base.uns["pathlens"]["pathway_genes"], base.obsm["pathway_attention"]
+    inside = base.obsm["spatial"][:, 0] < np.quantile(base.obsm["spatial"][:, 0], 0.2)
+    ranks = []
+    for pathway in before.columns[::110]:
+        genes = base.var_names.isin(members["gene"][members["pathway"] == pathway])
+        adata = base.copy()
+        adata.X = csr_matrix(base.X + diags(inside * 1.0) @ base.X @ diags(genes * 1.0))
+        find_domains(adata, 2, model=model)
+        rise = (adata.obsm["pathway_attention"] - before)[inside].mean()
+        ranks.append(rise.rank(ascending=False)[pathway])
+    assert np.mean(np.array(ranks) <= 5) >= 0.8
+
+
+@pytest.mark.parametrize(
+    "folder", ["glioblastoma_targeted", "mouse_cytassist_mtx", "hd_staple", "legacy_st_B4"]
+)
+def test_other_platforms_are_analysed(data, folder):
+    adata = read_section(data / "formats" / folder)
+    find_domains(adata, epochs=1)
+    assert adata.obs["domain"].nunique() == adata.uns["pathlens"]["suggested_domains"] >= 2
+    assert adata.obs["domain"].notna().mean() > 0.99
+
+
+@pytest.mark.parametrize("folder", ["hd_visiumio", "sr2_header_mtx", "sr1_mouse_raw_mtx"])
+def test_cut_down_examples_are_refused_with_a_reason(data, folder):
+    with pytest.raises(PathlensError, match=r"at least 20|section's \d+ genes"):
+        find_domains(read_section(data / "formats" / folder))
