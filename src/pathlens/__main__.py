@@ -1,0 +1,5 @@
+"""`python -m pathlens` is the `pathlens` command."""
+
+from pathlens.cli import main
+
+main()

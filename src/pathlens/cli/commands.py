@@ -1,0 +1,204 @@
+"""Thin commands over the Python functions."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import pathlens
+from pathlens import keys
+from pathlens.errors import PathlensError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from pathlens.pathways import Collection
+    from pathlens.progress import Progress
+
+app = typer.Typer(
+    help="Spatial domains and pathway attention for spatial transcriptomics.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+SECTION_HELP = "A Space Ranger or GEO folder, a legacy ST table, or an .h5ad file."
+Image = Annotated[Path | None, Option(metavar="FILE", help="The full-resolution H&E image.")]
+Sample = Annotated[
+    str | None, Option(metavar="NAME", help="Which of several samples, or Visium HD bin sizes.")
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"pathlens {pathlens.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(
+    no_gui: Annotated[bool, Option("--no-gui", help="Analyse it without a window.")] = False,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="OUT.h5ad", help="Save it; needs --no-gui.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Open the shipped breast cancer section in napari and find its domains."""
+    if not no_gui:
+        if output is not None:
+            raise PathlensError("Add --no-gui to save to a file, or use Save result in the dock.")
+        from pathlens.gui.app import launch
+
+        launch(demo=True)
+        return
+    from pathlens.cli.terminal import terminal_progress
+    from pathlens.io import check_output
+
+    if output is not None:
+        check_output(output, overwrite)
+    with terminal_progress() as progress:
+        adata = pathlens.read_demo()
+        pathlens.find_domains(adata, progress=progress)
+        summary = _finish(adata, output, overwrite, progress)
+    print(summary)
+
+
+@app.command()
+def view(
+    path: Annotated[Path, Argument(help=SECTION_HELP)], image: Image = None, sample: Sample = None
+) -> None:
+    """Open a section or a saved result in napari."""
+    from pathlens.gui.app import launch
+
+    launch(path, image=image, sample=sample)
+
+
+@app.command()
+def domains(
+    section: Annotated[Path, Argument(help=SECTION_HELP)],
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT.h5ad", help="The result.")],
+    n_domains: Annotated[
+        int | None, Option("--domains", "-k", metavar="N", help="How many. [default: suggested]")
+    ] = None,
+    seed: Annotated[int, Option(metavar="S", help="The same seed gives the same result.")] = 0,
+    image: Image = None,
+    no_image: Annotated[bool, Option("--no-image", help="Use expression alone.")] = False,
+    sample: Sample = None,
+    mpp: Annotated[
+        float | None,
+        Option(metavar="X", help="Microns per full-resolution pixel, if not measured."),
+    ] = None,
+    pathways: Annotated[
+        str,
+        Option(
+            metavar="NAME_OR_PATH",
+            help="wikipathways, kegg, a folder of KGML or GPML files, or a table of edges.",
+        ),
+    ] = "wikipathways",
+    accept_kegg_terms: Annotated[
+        bool, Option("--accept-kegg-terms", help="Confirm academic use of KEGG without a prompt.")
+    ] = False,
+    preset: Annotated[
+        str,
+        Option(
+            metavar="default|paper", help="paper is the published setting; it needs a GPU or days."
+        ),
+    ] = "default",
+    epochs: Annotated[int | None, Option(metavar="N", help="[default: the preset's]")] = None,
+    device: Annotated[str, Option(metavar="D", help="auto, cpu, cuda, cuda:1 or mps.")] = "auto",
+    save_model: Annotated[
+        Path | None, Option(metavar="DIR", help="Also save the trained model.")
+    ] = None,
+    model: Annotated[
+        Path | None, Option(metavar="DIR", help="Apply a saved model instead of training.")
+    ] = None,
+    recut: Annotated[
+        bool, Option("--recut", help="Cut a saved result into -k domains without training.")
+    ] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find a section's spatial domains and pathway attention."""
+    from pathlens.cli.terminal import terminal_progress
+    from pathlens.io import check_output
+
+    check_output(output, overwrite)
+    if recut and (n_domains is None or model or save_model):
+        raise PathlensError("--recut needs -k, and neither applies nor saves a model.")
+    if (model or recut) and (pathways, preset, epochs) != ("wikipathways", "default", None):
+        raise PathlensError(
+            "--pathways, --preset and --epochs shape training, and nothing is trained with "
+            "--model or --recut. Leave them out."
+        )
+    if save_model is not None:
+        from pathlens.domains.model import check_model_folder
+
+        check_model_folder(save_model, overwrite)
+    how: dict[str, Any] = {"model": model}
+    if not (model or recut):
+        how = {
+            "pathways": _pathways(pathways, accept_kegg_terms),
+            "preset": preset,
+            "epochs": epochs,
+        }
+
+    with terminal_progress() as progress:
+        adata = pathlens.read_section(
+            section, image=image, microns_per_pixel=mpp, sample=sample, progress=progress
+        )
+        if recut and n_domains is not None:
+            pathlens.recut_domains(adata, n_domains, progress=progress)
+        else:
+            trained = pathlens.find_domains(
+                adata,
+                n_domains,
+                seed=seed,
+                device=device,
+                use_image=not no_image,
+                progress=progress,
+                **how,
+            )
+            if save_model is not None:
+                trained.save(save_model, overwrite=overwrite)
+        summary = _finish(adata, output, overwrite, progress)
+    print(summary)
+
+
+def _pathways(source: str, accepted: bool) -> "Collection":
+    from pathlens.cli.terminal import terminal_progress
+    from pathlens.pathways import KEGG_TERMS, KeggTermsNeeded
+
+    try:
+        with terminal_progress() as progress:
+            return pathlens.load_pathways(source, accept_kegg_terms=accepted, progress=progress)
+    except KeggTermsNeeded:
+        if sys.stdin.isatty() and typer.confirm(KEGG_TERMS, err=True):
+            return _pathways(source, True)
+        raise PathlensError(
+            f'KEGG was not downloaded. Add --accept-kegg-terms to confirm: "{KEGG_TERMS}"'
+        ) from None
+
+
+def _finish(adata: "AnnData", output: Path | None, overwrite: bool, progress: "Progress") -> str:
+    summary = (
+        f"Found {adata.obs[keys.DOMAIN].nunique()} domains in {adata.n_obs:,} spots "
+        f"(suggested: {adata.uns[keys.ROOT][keys.SUGGESTED_DOMAINS]})."
+    )
+    if output is None:
+        return summary
+    progress.report("Saving the result")
+    pathlens.write_result(adata, output, overwrite=overwrite)
+    return f"{summary} Saved to {output}."
