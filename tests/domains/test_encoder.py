@@ -103,7 +103,7 @@ def score(encoder, embedded, genes, spot, members):
         return encoder.score(embedded)[0]
     if encoder.settings.attention == "uniform":
         return torch.tensor(0.0)
-    weight = encoder.gene_weights()[members]
+    weight = 2 * encoder.relevance[members].sigmoid()
     change = weight @ (genes.z[spot] * genes.spread)[members]
     return change / (weight @ genes.response[members] + 1)
 

@@ -14,10 +14,11 @@ from sklearn.mixture import GaussianMixture
 
 from pathlens import Progress
 from pathlens.domains import mixture
-from pathlens.domains.clustering import cluster, suggest_domains
-from pathlens.domains.expression import Expression, principal_axes
+from pathlens.domains.clustering import cluster
+from pathlens.domains.expression import Expression
 from pathlens.domains.neighbours import Neighbours
 from pathlens.domains.pooling import MAX_UNITS, Units, pool_factor
+from pathlens.domains.programmes import denoise, principal_axes, suggest_domains
 from pathlens.domains.settings import PRESETS
 
 SEEDS = st.integers(0, 10_000)
@@ -156,3 +157,16 @@ def test_there_are_as_many_domains_as_asked_for_largest_first(preset, seed, k):
 def test_the_suggested_number_is_that_of_distinct_regions(seed, k):
     x, neighbours, _ = blobs(seed, k, side=36, gap=6.0, width=20)
     assert suggest_domains(x, neighbours) == k
+
+
+@given(SEEDS)
+def test_denoising_keeps_borders_and_a_pattern_of_its_own(seed):
+    x, neighbours, truth = blobs(seed, 3, side=30, gap=8.0, width=20)
+    own = np.linalg.norm(neighbours.xy - 15, axis=1) < 8
+    signal = torch.tensor(np.column_stack([truth == 0, own]), dtype=torch.float32)
+    noisy = signal + torch.randn(signal.shape, generator=torch.manual_seed(seed))
+    smoothed = denoise(noisy, torch.randn(x.shape), neighbours)  # no patterns to go by
+    error = (denoise(noisy, x, neighbours) - signal).square().mean(0)
+    assert error[0] < (smoothed - signal).square().mean(0)[0]
+    assert error.max() < 0.1  # of the noise's variance of 1
+    assert denoise(signal, x, neighbours)[own, 1].mean() > 0.7

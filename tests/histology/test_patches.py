@@ -22,9 +22,9 @@ def image():
     return Pyramid([Plane.of(pixels)], 0.5)
 
 
-def features(image, progress=None):
+def features(image, progress=None, **options):
     return patches.spot_features(
-        image, XY, PITCH, True, torch.device("cpu"), progress or Progress()
+        image, XY, PITCH, torch.device("cpu"), progress or Progress(), **options
     )
 
 
@@ -37,7 +37,9 @@ def test_a_patch_is_centred_on_its_spot(image):
 def test_both_views_features_belong_to_their_spot(image, block, monkeypatch, tmp_path):
     monkeypatch.setenv("PATHLENS_CACHE", str(tmp_path))
     monkeypatch.setattr(patches, "_BLOCK", block)
-    assert features(image).norm(dim=2).argmax(0).tolist() == [MARKED, MARKED]
+    plain, changed = features(image), features(image, augmented=True)
+    assert plain.norm(dim=1).argmax() == changed.norm(dim=1).argmax() == MARKED
+    assert not torch.equal(plain, changed)
 
 
 def test_features_are_cached_by_the_pixels_and_a_damaged_cache_is_remade(
@@ -56,6 +58,9 @@ def test_features_are_cached_by_the_pixels_and_a_damaged_cache_is_remade(
     next((tmp_path / "features").iterdir()).write_bytes(b"cut short")
     assert encoded(image)[0]
     assert encoded(image.rescaled(0.4))[0]
+
+    monkeypatch.setenv("PATHLENS_CACHE", __file__)  # a place where nothing can be kept
+    assert torch.equal(encoded(image)[1], made)
 
 
 def test_the_backbone_is_timms_pretrained_densenet():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from os import PathLike
+from os import PathLike, fspath
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,9 +11,10 @@ import torch
 from anndata import AnnData
 
 from pathlens import keys
-from pathlens.domains.clustering import cluster, suggest_domains
+from pathlens.domains.clustering import cluster
 from pathlens.domains.devices import pick_device
 from pathlens.domains.neighbours import Neighbours
+from pathlens.domains.programmes import suggest_domains
 from pathlens.domains.results import domain_codes, store_analysis, store_domains
 from pathlens.domains.section import Section, units_of
 from pathlens.domains.settings import MAX_DOMAINS, PRESETS, Settings, choose_settings
@@ -66,7 +67,7 @@ def find_domains(
 
     if model is None:
         if not isinstance(pathways, Collection):
-            pathways = load_pathways(pathways, progress=progress)
+            pathways = load_pathways(fspath(pathways), progress=progress)
         match = match_pathways(pathways, list(section.names))
         section.note(match.summary)
         # Settings that cluster no programmes still need them for the preview and the suggestion.

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 import time
 from collections import defaultdict
-from contextlib import suppress
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from pathlens import __version__
-from pathlens.atomic import replacing
-from pathlens.cache import cache_dir
+from pathlens.cache import Cached
 from pathlens.domains.network import Network, Spots
 from pathlens.domains.settings import Settings
 
@@ -24,13 +19,11 @@ INTERVAL_SECONDS = 60.0
 class Checkpoint:
     """A file in the cache, named after everything that the run depends on."""
 
-    def __init__(self, data: Spots, positions: Tensor, settings: Settings, seed: int) -> None:
-        digest = hashlib.sha256(f"{__version__} {settings} {seed}".encode())
+    def __init__(self, data: Spots, neighbours: Tensor, settings: Settings, seed: int) -> None:
         graph = data.graph
-        for part in (data.genes.z, data.image, positions, graph.gene, graph.pathway, graph.edges):
-            if part is not None:
-                digest.update(part.contiguous().numpy())
-        self._path = cache_dir("checkpoints") / f"{digest.hexdigest()}.safetensors"
+        parts = (data.genes.z, data.image, neighbours, graph.gene, graph.pathway, graph.edges)
+        inputs = (part.numpy() for part in parts if part is not None)
+        self._file = Cached("checkpoints", f"{__version__} {settings} {seed}", inputs)
         self._kept = time.monotonic()
 
     def keep(
@@ -43,8 +36,7 @@ class Checkpoint:
         for number, moments in optimiser.state_dict()["state"].items():
             state |= {f"{number}/{name}": value for name, value in moments.items()}
         state |= {"run/epoch": torch.tensor(epoch), "run/losses": torch.tensor(losses)}
-        with replacing(self._path) as scratch:
-            save_file({name: value.contiguous() for name, value in state.items()}, scratch)
+        self._file.save({name: value.cpu().contiguous().numpy() for name, value in state.items()})
         self._kept = time.monotonic()
 
     def restore(
@@ -52,10 +44,9 @@ class Checkpoint:
     ) -> tuple[int, list[float]]:
         """Load the saved state if there is one; return the epochs done and their losses."""
         groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
-        with suppress(OSError, SafetensorError):
-            for key, value in load_file(self._path).items():
-                group, name = key.split("/")
-                groups[group][name] = value
+        for key, value in self._file.load().items():
+            group, name = key.split("/")
+            groups[group][name] = torch.from_numpy(value)
         if not groups:
             return 0, []
         network.load_state_dict(groups.pop("network"))
@@ -75,4 +66,4 @@ class Checkpoint:
         return int(run["epoch"]), run["losses"].tolist()
 
     def discard(self) -> None:
-        self._path.unlink(missing_ok=True)
+        self._file.discard()

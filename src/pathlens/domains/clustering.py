@@ -24,7 +24,6 @@ _SPARE = 15  # further components that a merging mixture starts with
 _AMPLE_SPOTS = 2400
 _TREES, _SAMPLE = 15, 500
 _RING_SHARE = 6 / 7
-_CLEAR_OF_NOISE = 1.6
 
 
 def cluster(
@@ -61,17 +60,6 @@ def cluster(
     support = _keep_all(refined, support)
     sizes = support.argmax(1).bincount(minlength=k)
     return support[:, sizes.argsort(descending=True, stable=True)]
-
-
-def suggest_domains(programmes: Tensor, neighbours: Neighbours) -> int:
-    """One more than the axes that stand clear of the noise, as k regions span k - 1 axes."""
-    x = neighbours.blend(programmes, 0.5).double()
-    variance = torch.linalg.eigvalsh(x.T @ x).numpy()
-    # The scree test: noise follows the line through the weakest axes.
-    weakest = variance[: max(1, len(variance) // 4)]
-    line = np.polyfit(np.arange(len(weakest)), weakest, min(1, len(weakest) - 1))
-    clear = int((variance > _CLEAR_OF_NOISE * np.polyval(line, np.arange(len(variance)))).sum())
-    return max(2, min(clear + 1, len(programmes) // 10))
 
 
 def _view(

@@ -33,38 +33,43 @@ class PathwayEncoder(nn.Module):
         elif settings.attention == "anchored":
             self.relevance = nn.Parameter(torch.zeros(n_genes))
 
-    def forward(self, genes: Genes, graph: Topology) -> tuple[Tensor, Tensor]:
-        """The embedding (spots, 32) and the attention (spots, pathways)."""
-        pathways, attention = self.parts(genes, graph)
+    def forward(
+        self, genes: Genes, graph: Topology, score: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The embedding (spots, 32) and the attention (spots, pathways).
+
+        A `score` of (pathways, spots) replaces the one that these spots alone would give.
+        """
+        pathways = self.embed_pathways(genes, graph)
+        if score is None:
+            score = self._score(pathways, genes, graph)
+        attention = score.masked_fill((graph.sizes == 0)[:, None], -1e4).softmax(0)
         return (pathways * attention[..., None]).sum(0), attention.T
 
-    def parts(self, genes: Genes, graph: Topology) -> tuple[Tensor, Tensor]:
-        """Pathway embeddings (pathways, spots, 32) and attention (pathways, spots)."""
-        nodes = genes.z.T.contiguous().index_select(0, graph.gene)
-        x = self.convolutions(nodes, graph)
+    def embed_pathways(self, genes: Genes, graph: Topology) -> Tensor:
+        """(pathways, spots, 32)."""
+        x = self.convolutions(genes.z.T.contiguous().index_select(0, graph.gene), graph)
         if self.pool is None:
             x = (graph.pathway_sum @ x) / graph.sizes.clamp_min(1)[:, None, None]
         else:
             x = self.pool(x, graph)
         if self.by_pathway is None:
-            pathways = self.readout(x)
-        else:
-            pathways = torch.baddbmm(self.readout.bias, x, self.by_pathway + self.readout.weight.T)
-        score = self._score(pathways, nodes, genes, graph)
-        return pathways, score.masked_fill((graph.sizes == 0)[:, None], -1e4).softmax(0)
+            return self.readout(x)
+        return torch.baddbmm(self.readout.bias, x, self.by_pathway + self.readout.weight.T)
 
-    def gene_weights(self) -> Tensor:
-        """How much each gene counts in anchored attention: from 0 to 2, and 1 at the start."""
-        return 2 * self.relevance.sigmoid()
+    def fold_change(self, genes: Genes, graph: Topology) -> Tensor:
+        """Each pathway's log fold change over the section's mean, with learned gene weights.
 
-    def _score(self, pathways: Tensor, nodes: Tensor, genes: Genes, graph: Topology) -> Tensor:
+        The weights are positive, so in every run attention rises when a pathway's genes do.
+        """
+        weight = 2 * self.relevance.sigmoid()
+        members = graph.gene_sum(len(weight))
+        change = members @ (genes.z * (weight * genes.spread)).T
+        return change / (members @ (weight * genes.response) + _PRIOR_GENES)[:, None]
+
+    def _score(self, pathways: Tensor, genes: Genes, graph: Topology) -> Tensor:
         if self.settings.attention == "free":
             return self.score(pathways)[..., 0]
         if self.settings.attention == "uniform":
-            return nodes.new_zeros(pathways.shape[:2])
-        # The pathway's log fold change, with learned weights for its genes. They are positive,
-        # so attention has the same sign in every run: it rises when the pathway's genes do.
-        weight = self.gene_weights()
-        change = (weight * genes.spread).index_select(0, graph.gene)[:, None] * nodes
-        evidence = graph.pathway_sum @ (weight * genes.response).index_select(0, graph.gene)
-        return (graph.pathway_sum @ change) / (evidence[:, None] + _PRIOR_GENES)
+            return genes.z.new_zeros(pathways.shape[:2])
+        return self.fold_change(genes, graph)

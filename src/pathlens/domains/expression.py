@@ -101,26 +101,3 @@ def _knots(values: Tensor, n: int) -> tuple[Tensor, Tensor]:
     knots = torch.linspace(float(logs.min()), float(logs.max()) + 1e-3, n, dtype=torch.float64)
     weights = 1 - (logs[:, None] - knots).abs() / (knots[1] - knots[0])
     return knots.exp(), weights.clamp_min(0).float()
-
-
-def programme_axes(z: Tensor, neighbours: Neighbours, n: int) -> Tensor:
-    """Gene loadings of the strongest patterns that neighbouring spots share."""
-    return principal_axes(neighbours.blend(z, 0.5), n)
-
-
-def principal_axes(values: Tensor, n: int) -> Tensor:
-    """The leading axes of centred rows, as columns whose largest entry is positive."""
-    n = min(n, *values.shape)
-    # A fixed start and enough iterations: the axes belong to the data, not to a seed.
-    start = torch.Generator().manual_seed(0)
-    basis = torch.randn(values.shape[1], min(2 * n + 10, *values.shape), generator=start)
-    for _ in range(6):
-        basis = torch.linalg.qr(((values @ basis).T @ values).T).Q
-    axes = basis @ torch.linalg.svd(values @ basis, full_matrices=False).Vh[:n].T
-    return axes * axes.gather(0, axes.abs().argmax(0, keepdim=True)).sign()
-
-
-def unit_spread(values: Tensor) -> Tensor:
-    """Centre the rows and give them a mean squared length of 1."""
-    values = values - values.mean(0)
-    return values / values.square().sum(1).mean().sqrt().clamp_min(1e-9)

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pathlens.domains.expression import principal_axes
 from pathlens.domains.neighbours import Neighbours
+from pathlens.domains.programmes import principal_axes
 from pathlens.domains.settings import Settings
 from pathlens.histology.patches import spot_features, spot_patches
 from pathlens.progress import Progress
@@ -27,6 +27,7 @@ def image_input(
     neighbours: Neighbours,
     programmes: Tensor,
     settings: Settings,
+    training: bool,
     device: torch.device,
     progress: Progress,
 ) -> tuple[Tensor | None, str]:
@@ -39,18 +40,16 @@ def image_input(
     used = "The domains come from expression and the H&E image."
     if settings.backbone == "tuned":
         return spot_patches(image, neighbours.xy, neighbours.pitch, progress), used
-    features = spot_features(
-        image, neighbours.xy, neighbours.pitch, settings.pretrained, device, progress
-    )
-    if (
-        settings.image_check
-        and explained(features[:, 0], programmes, neighbours.xy) < LEAST_EXPLAINED
-    ):
+    where = (image, neighbours.xy, neighbours.pitch, device, progress)
+    views = [spot_features(*where, pretrained=settings.pretrained)]
+    if settings.image_check and explained(views[0], programmes, neighbours.xy) < LEAST_EXPLAINED:
         return None, (
             "The image does not predict this section's expression, so the domains come from "
             "expression alone."
         )
-    return features, used
+    if training:
+        views.append(spot_features(*where, pretrained=settings.pretrained, augmented=True))
+    return torch.stack(views, dim=1), used
 
 
 def explained(features: Tensor, programmes: Tensor, xy: np.ndarray) -> float:

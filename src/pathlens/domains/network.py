@@ -23,7 +23,7 @@ class Spots:
     genes: Genes
     graph: Topology
     image: Tensor | None
-    """Features (spots, 2, channels), plain and augmented, for a frozen backbone; else patches."""
+    """Patches, or a frozen backbone's (spots, views, channels): plain and, to train, augmented."""
 
     def __len__(self) -> int:
         return len(self.genes.z)

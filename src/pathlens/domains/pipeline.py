@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from pathlens.domains.devices import seeded, within_memory
-from pathlens.domains.expression import principal_axes, unit_spread
 from pathlens.domains.neighbours import Neighbours
 from pathlens.domains.network import Network, Spots
+from pathlens.domains.programmes import denoise, principal_axes
 from pathlens.domains.settings import Settings
 from pathlens.domains.training import train
 from pathlens.progress import Progress
@@ -53,10 +53,19 @@ def fit_network(
 
 @torch.no_grad()
 def run_network(
-    network: Network, data: Spots, neighbours: Neighbours, device: torch.device, progress: Progress
+    network: Network,
+    data: Spots,
+    programmes: Tensor,
+    neighbours: Neighbours,
+    device: torch.device,
+    progress: Progress,
 ) -> Outputs:
     """Apply a trained network to every spot."""
-    blended = neighbours.blend(data.genes.z, network.settings.smoothing)
+    settings, scores = network.settings, None
+    if settings.attention == "anchored" and settings.denoise_attention:
+        changes = network.cpu().encoder.fold_change(data.genes, data.graph)
+        scores = denoise(changes.T, programmes, neighbours).T.to(device)
+    blended = neighbours.blend(data.genes.z, settings.smoothing)
     data = replace(data, genes=replace(data.genes, z=blended)).to(device)
     network.to(device).eval()
 
@@ -64,7 +73,8 @@ def run_network(
         graphs, attention, images = [], [], []
         for i, spots in enumerate(torch.arange(len(data), device=device).split(batch_size)):
             progress.report("Embedding the spots", i * batch_size, len(data))
-            graph, weights = network.encoder(data.genes_at(spots), data.graph)
+            score = None if scores is None else scores[:, spots]
+            graph, weights = network.encoder(data.genes_at(spots), data.graph, score)
             graphs.append(graph)
             attention.append(weights)
             if (image := network.embed_image(data, spots)) is not None:
@@ -72,7 +82,7 @@ def run_network(
         image = torch.cat(images).cpu() if images else None
         return Outputs(torch.cat(graphs).cpu(), image, torch.cat(attention).cpu())
 
-    outputs = within_memory(run, network.settings.batch_size, progress)
+    outputs = within_memory(run, settings.batch_size, progress)
     network.cpu()
     return outputs
 
@@ -86,10 +96,16 @@ def fuse(outputs: Outputs, programmes: Tensor, settings: Settings) -> Tensor:
     if outputs.image is not None:
         parts.append(settings.image_weight * _leading(outputs.image, _IMAGE_AXES))
     if settings.programmes:
-        parts.append(unit_spread(programmes))  # last, where `cluster` leaves the weakest out
+        parts.append(_unit_spread(programmes))  # last, where `cluster` leaves the weakest out
     return torch.cat(parts, dim=1)
 
 
 def _leading(values: Tensor, n: int) -> Tensor:
-    values = unit_spread(values)
-    return unit_spread(values @ principal_axes(values, n))
+    values = _unit_spread(values)
+    return _unit_spread(values @ principal_axes(values, n))
+
+
+def _unit_spread(values: Tensor) -> Tensor:
+    """Centre the rows and give them a mean squared length of 1."""
+    values = values - values.mean(0)
+    return values / values.square().sum(1).mean().sqrt().clamp_min(1e-9)

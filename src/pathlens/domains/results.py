@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
@@ -72,7 +72,6 @@ def store_domains(adata: AnnData, support: Tensor, units: Units) -> None:
 
 def _activity(data: Spots) -> Tensor:
     """Each pathway's mean standardised expression, standardised over the spots."""
-    graph, z = data.graph, data.genes.z
-    sums = replace(graph.pathway_sum, column=graph.gene, shape=(graph.n_pathways, z.shape[1])) @ z.T
+    sums = data.graph.gene_sum(data.genes.z.shape[1]) @ data.genes.z.T
     sums -= sums.mean(1, keepdim=True)
     return (sums / sums.std(1, keepdim=True).clamp_min(1e-6)).T

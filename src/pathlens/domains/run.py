@@ -34,7 +34,7 @@ class Run:
     def train(self, match: Match, settings: Settings, seed: int) -> tuple[TrainedModel, Spots]:
         graph, genes = topology_of(match)
         neighbours = self.section.neighbours
-        data = Spots(self.section.genes(genes), graph, self._image(settings, self.use_image))
+        data = Spots(self.section.genes(genes), graph, self._image(settings, None))
         self._checkpoint = Checkpoint(data, neighbours.table, settings, seed)
         network, losses = fit_network(
             data, neighbours, settings, seed, self.device, self.progress, self._checkpoint
@@ -51,22 +51,24 @@ class Run:
             f"A trained model was applied. The section has {(columns >= 0).sum():,} of its "
             f"{len(columns):,} genes in {model.collection}."
         )
-        wanted = self.use_image and model.network.image_head is not None
-        return Spots(self.section.genes(model.genes), graph, self._image(model.settings, wanted))
+        return Spots(self.section.genes(model.genes), graph, self._image(model.settings, model))
 
     def embed(self, model: TrainedModel, data: Spots) -> tuple[Tensor, Tensor]:
         """The embedding to cluster, and the attention."""
-        neighbours = self.section.neighbours
-        outputs = run_network(model.network, data, neighbours, self.device, self.progress)
-        return fuse(outputs, self.programmes.values, model.settings), outputs.attention
+        programmes, neighbours = self.programmes.values, self.section.neighbours
+        outputs = run_network(
+            model.network, data, programmes, neighbours, self.device, self.progress
+        )
+        return fuse(outputs, programmes, model.settings), outputs.attention
 
     def finish(self) -> None:
         """Call once the result is stored. Until then, a long training run can be resumed."""
         if self._checkpoint is not None:
             self._checkpoint.discard()
 
-    def _image(self, settings: Settings, wanted: bool) -> Tensor | None:
+    def _image(self, settings: Settings, model: TrainedModel | None) -> Tensor | None:
         section = self.section
+        wanted = self.use_image and (model is None or model.network.image_head is not None)
         pyramid = open_image(section.adata) if wanted else None
         if pyramid is None:
             reason = "There is no image" if wanted else "The image was not used"
@@ -77,6 +79,7 @@ class Run:
             section.neighbours,
             self.programmes.values,
             settings,
+            model is None,
             self.device,
             self.progress,
         )

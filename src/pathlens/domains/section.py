@@ -9,9 +9,10 @@ import pandas as pd
 from anndata import AnnData
 from torch import Tensor
 
-from pathlens.domains.expression import Expression, Genes, programme_axes
+from pathlens.domains.expression import Expression, Genes
 from pathlens.domains.neighbours import Neighbours
 from pathlens.domains.pooling import Units, pool_factor
+from pathlens.domains.programmes import programme_axes
 from pathlens.domains.settings import Settings
 from pathlens.errors import PathlensError
 from pathlens.io import counts, section_info

@@ -30,6 +30,8 @@ class Settings:
     pooling: Literal["mean", "set2set"] = "mean"
     attention: Literal["anchored", "free", "uniform"] = "anchored"
     """`anchored` rises with a pathway's genes; `free` is the published linear score."""
+    denoise_attention: bool = True
+    """Anchored attention borrows strength from similar and nearby spots."""
 
     backbone: Literal["frozen", "tuned"] = "frozen"
     pretrained: bool = True
@@ -84,6 +86,7 @@ PRESETS = {
         gene_identity=False,
         pooling="set2set",
         attention="free",
+        denoise_attention=False,
         backbone="tuned",
         image_check=False,
         image_weight=0.1,

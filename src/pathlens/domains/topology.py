@@ -132,6 +132,10 @@ class Topology:
         nodes = torch.arange(len(self), device=self.gene.device)
         return Sparse(self.pathway, nodes, self.present, (self.n_pathways, len(self)))
 
+    def gene_sum(self, n_genes: int) -> Sparse:
+        """Like `pathway_sum`, for values by gene."""
+        return Sparse(self.pathway, self.gene, self.present, (self.n_pathways, n_genes))
+
     @cached_property
     def from_pathways(self) -> Sparse:
         """Copies each pathway's value to its nodes."""

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, grid_sample
 
-from pathlens.atomic import replacing
-from pathlens.cache import cache_dir
+from pathlens.cache import Cached
 from pathlens.histology.augment import greyscale, noisy
 from pathlens.histology.backbone import NAME, STEM_CHANNELS, STEM_STRIDE, DenseNet, as_pixels
 from pathlens.progress import Progress
@@ -44,30 +39,29 @@ def spot_features(
     image: Pyramid,
     xy: np.ndarray,
     pitch: float,
-    pretrained: bool,
     device: torch.device,
     progress: Progress,
+    *,
+    pretrained: bool = True,
+    augmented: bool = False,
 ) -> Tensor:
-    """Standardised features (spots, 2, channels) of the image and of an augmented copy.
+    """Standardised features (spots, channels) of the image, or of a grey, noisy, flipped copy.
 
     Neighbouring patches overlap, so the backbone passes once over the tissue, block by block,
-    and each spot reads its window from the map. Pretrained features are cached by the pixels.
+    and each spot reads its window from the map. Features are cached by the pixels.
     """
     blocks = _blocks(image, xy, pitch, progress)
-    if not pretrained:
-        return _encode(DenseNet(), blocks, device, progress)
-    digest = hashlib.sha256(f"{NAME} {STEM_CHANNELS} {_WINDOW}".encode())
-    for block in blocks:
-        for array in block:
-            digest.update(np.ascontiguousarray(array))
-    path = cache_dir("features") / f"{digest.hexdigest()}.safetensors"
-    with suppress(OSError, SafetensorError):
-        return load_file(path)["features"].clone()
-    network = DenseNet()
-    network.load_imagenet()
-    features = _encode(network, blocks, device, progress)
-    with suppress(OSError, SafetensorError), replacing(path) as scratch:
-        save_file({"features": features}, scratch)
+    recipe = f"{NAME} {STEM_CHANNELS} {_WINDOW} {pretrained} {augmented}"
+    cached = Cached("features", recipe, (array for block in blocks for array in block))
+    if kept := cached.load():
+        return torch.from_numpy(kept["features"])
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)  # an untrained backbone is the same each time
+        network = DenseNet()
+    if pretrained:
+        network.load_imagenet()
+    features = _encode(network, blocks, augmented, device, progress)
+    cached.save({"features": features.numpy()})
     return features
 
 
@@ -93,18 +87,26 @@ def _blocks(image: Pyramid, xy: np.ndarray, pitch: float, progress: Progress) ->
 
 @torch.no_grad()
 def _encode(
-    network: DenseNet, blocks: list[Block], device: torch.device, progress: Progress
+    network: DenseNet,
+    blocks: list[Block],
+    augmented: bool,
+    device: torch.device,
+    progress: Progress,
 ) -> Tensor:
     network.eval().to(device)
-    features = torch.empty(sum(len(spots) for _, spots, _ in blocks), 2, STEM_CHANNELS)
+    features = torch.empty(sum(len(spots) for _, spots, _ in blocks), STEM_CHANNELS)
     noise = torch.Generator().manual_seed(0)
     for i, (patch, spots, place) in enumerate(blocks):
-        progress.report("Encoding the image", i, len(blocks))
+        progress.report(
+            "Encoding a changed copy of the image" if augmented else "Encoding the image",
+            i,
+            len(blocks),
+        )
         pixels = as_pixels(torch.from_numpy(patch)[None])
-        changed = noisy(greyscale(pixels), noise).flip(2, 3)
         grid = torch.from_numpy(place).float()[None, None].to(device)
-        for view, (source, where) in enumerate([(pixels, grid), (changed, -grid)]):
-            maps = avg_pool2d(network.stem(source.to(device)), _WINDOW, 1, _WINDOW // 2)
-            features[spots, view] = grid_sample(maps, where, align_corners=False)[0, :, 0].T.cpu()
+        if augmented:
+            pixels, grid = noisy(greyscale(pixels), noise).flip(2, 3), -grid
+        maps = avg_pool2d(network.stem(pixels.to(device)), _WINDOW, 1, _WINDOW // 2)
+        features[spots] = grid_sample(maps, grid, align_corners=False)[0, :, 0].T.cpu()
     spread = features.std(0)
     return (features - features.mean(0)) / (spread + 0.01 * spread.mean() + 1e-6)
