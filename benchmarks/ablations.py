@@ -1,0 +1,78 @@
+"""ARI with each part of the model changed in turn, as the mean of seeds 0 to 2."""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict
+from multiprocessing import get_context
+
+import pandas as pd
+import torch
+from common import by_section, show, with_means
+
+import pathlens
+from pathlens import Settings
+
+SEEDS = (0, 1, 2)
+MODEL = {
+    "default": {},
+    "GCN for GraphSAGE": {"convolution": "gcn"},
+    "no attention": {"attention": "uniform"},
+    "no pathway graph": {"convolution": "none"},
+    "no pretrained backbone": {"pretrained": False},
+    "no image": {"use_image": False},
+    "published attention": {"attention": "free"},
+    "attention not denoised": {"denoise_attention": False},
+    "no gene identity": {"gene_identity": False},
+    "no neighbour pairs": {"neighbour_pairs": False},
+    "no depth correction": {"depth_correction": False},
+    "no programmes": {"programmes": 0},
+    "no image check": {"image_check": False},
+}
+WRONG_IMAGE = "image upside down"
+CLUSTERING = {
+    "one mixture": {"mixtures": 1},
+    "no merged starts": {"merged_share": 0.0},
+    "plain blending": {"context": "plain"},
+    "no blending": {"context": "none"},
+    "published vote": {"refinement": "vote"},
+}
+
+
+def run(tasks, seed):
+    torch.set_num_threads(1)
+    adata, rows = pathlens.read_section(tasks[0].folder), []
+    pathways = pathlens.load_pathways()
+
+    def score(name):
+        for task in tasks:
+            if adata.obs["domain"].nunique() != task.k or name in CLUSTERING:
+                pathlens.recut_domains(adata, task.k)
+            rows.append({"change": name, "task": task.name} | task.score(adata.obs["domain"]))
+
+    for name, changes in reversed(MODEL.items()):  # the default last, to be cut again below
+        changes = dict(changes)
+        options = {"use_image": changes.pop("use_image", True), "seed": seed, "pathways": pathways}
+        pathlens.find_domains(adata, tasks[0].k, preset=Settings(**changes), **options)
+        score(name)
+    for name, changes in CLUSTERING.items():
+        adata.uns["pathlens"]["settings"] = asdict(Settings(**changes))
+        score(name)
+    for library in adata.uns.get("spatial", {}).values():
+        library["images"] = {key: image[::-1, ::-1] for key, image in library["images"].items()}
+    pathlens.find_domains(adata, tasks[0].k, seed=seed, pathways=pathways)
+    score(WRONG_IMAGE)
+    return rows
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workers", type=int, default=2)
+    with ProcessPoolExecutor(parser.parse_args().workers, get_context("spawn")) as pool:
+        jobs = [pool.submit(run, tasks, seed) for tasks in by_section() for seed in SEEDS]
+        table = pd.DataFrame(row for job in jobs for row in job.result())
+    means = table.pivot_table("ARI", "change", "task").loc[[*MODEL, *CLUSTERING, WRONG_IMAGE]]
+    show("ARI", with_means(means))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""The labelled sections, their scoring, and timed child processes."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+
+DATA = Path(os.environ.get("PATHLENS_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+PATHLENS = [sys.executable, "-m", "pathlens"]
+
+
+@dataclass(frozen=True)
+class Task:
+    """A section with one set of region labels. Only their number reaches a fit."""
+
+    name: str
+    section: str
+    column: str = "region"
+
+    @property
+    def folder(self):
+        return DATA / "sections" / self.section
+
+    @property
+    def labels(self):
+        labels = pd.read_csv(self.folder / "labels.csv", index_col=0)[self.column].dropna()
+        return labels[labels != "unlabelled"]
+
+    @property
+    def k(self):
+        return self.labels.nunique()
+
+    def score(self, domains):
+        truth, found = self.labels.align(domains.astype(str), join="inner")
+        return {
+            "ARI": adjusted_rand_score(truth, found),
+            "NMI": normalized_mutual_info_score(truth, found),
+        }
+
+
+TASKS = [
+    Task("breast 20", "breast", "fine_annot_type"),
+    Task("breast 4", "breast", "annot_type"),
+    Task("151673", "dlpfc_151673", "layer"),
+    Task("151674", "dlpfc_151674", "layer"),
+    *(Task(name, f"her2st_{name}") for name in ("A1", "B1", "F1", "H1")),
+    Task("PDAC-A", "pdac_a"),
+]
+NAMES = [task.name for task in TASKS]
+
+
+def by_section():
+    sections = {}
+    for task in TASKS:
+        sections.setdefault(task.section, []).append(task)
+    return sections.values()
+
+
+def measure(command, cache=None):
+    """Run a command to its end, and return its seconds and peak gigabytes (Linux)."""
+    environment = os.environ | ({"PATHLENS_CACHE": str(cache)} if cache else {})
+    start = time.perf_counter()
+    child = subprocess.Popen(
+        list(map(str, command)),
+        env=environment,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    )
+    errors = child.stderr.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise RuntimeError(errors.decode())
+    return {"seconds": time.perf_counter() - start, "GB": usage.ru_maxrss * 1024 / 1e9}
+
+
+def with_means(table):
+    """Order a table's columns by task, and add the means that the docs quote."""
+    table = table.reindex(columns=[name for name in NAMES if name in table])
+    return table.assign(
+        DLPFC=table.filter(["151673", "151674"]).mean(axis=1),
+        Her2ST=table.filter(["A1", "B1", "F1", "H1"]).mean(axis=1),
+    )
+
+
+def show(title, table, digits=3):
+    print(f"\n{title}\n{table.round(digits).to_string()}", flush=True)

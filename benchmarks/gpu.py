@@ -1,0 +1,112 @@
+"""Training speed on a GPU, and agreement with the CPU.
+
+`gpu.py export SECTION FILE.npz` needs the whole package. `gpu.py run FILE.npz` needs only the
+source folder on PYTHONPATH, torch, torch-geometric, timm, numpy and scipy.
+"""
+
+import argparse
+import time
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy.sparse import csr_matrix
+
+from pathlens.domains.clustering import cluster
+from pathlens.domains.expression import Expression
+from pathlens.domains.neighbours import Neighbours
+from pathlens.domains.network import Spots
+from pathlens.domains.pipeline import fit_network, fuse, run_network
+from pathlens.domains.programmes import programme_axes
+from pathlens.domains.settings import PRESETS
+from pathlens.domains.topology import Topology
+from pathlens.progress import Progress
+
+DEFAULT, PAPER = PRESETS["default"], PRESETS["paper"]
+
+
+def export(source, path):
+    import pathlens
+    from pathlens.domains.image_input import image_input
+    from pathlens.domains.matching import topology_of
+    from pathlens.domains.section import Section
+    from pathlens.io import open_image
+    from pathlens.pathways import match_pathways
+
+    adata = pathlens.read_section(source)
+    section = Section(adata, DEFAULT, Progress())
+    graph, genes = topology_of(match_pathways(pathlens.load_pathways(), list(section.names)))
+    neighbours, cpu = section.neighbours, torch.device("cpu")
+    programmes = section.find_programmes(DEFAULT.programmes).values
+    features, _ = image_input(
+        open_image(adata), neighbours, programmes, DEFAULT, True, cpu, Progress()
+    )
+    np.savez_compressed(
+        path,
+        counts=section.units.sum(adata.X).T.astype(np.uint16).toarray(order="C"),
+        columns=section.columns(genes),
+        xy=neighbours.xy,
+        features=features.half(),
+        gene=graph.gene,
+        pathway=graph.pathway,
+        edges=graph.edges,
+    )
+
+
+def ari(first, second):
+    table = csr_matrix((np.ones(len(first)), (first, second))).toarray()
+    both, rows, columns, every = (
+        (x * (x - 1)).sum() for x in (table, table.sum(0), table.sum(1), table.sum())
+    )
+    return (both - rows * columns / every) / ((rows + columns) / 2 - rows * columns / every)
+
+
+def run(path, k):
+    arrays, progress = np.load(path), Progress()
+    cpu, cuda = torch.device("cpu"), torch.device("cuda")
+    neighbours = Neighbours(arrays["xy"])
+    expression = Expression(csr_matrix(arrays["counts"].T, dtype=np.float32), True)
+    gene, pathway, edges = (torch.tensor(arrays[name]) for name in ("gene", "pathway", "edges"))
+    graph = Topology(gene, pathway, edges, torch.ones(len(gene)), int(pathway.max()) + 1)
+    data = Spots(
+        expression.genes(arrays["columns"]), graph, torch.tensor(arrays["features"]).float()
+    )
+    patterned = expression.genes(expression.patterned(neighbours, progress)).z
+    programmes = patterned @ programme_axes(patterned, neighbours, DEFAULT.programmes)
+    print(torch.cuda.get_device_name(), f"with {torch.get_num_threads()} CPU threads")
+
+    results = {}
+    for name, device in [("CPU", cpu), ("CUDA, first use", cuda), ("CUDA", cuda)]:
+        start = time.perf_counter()
+        network, _ = fit_network(data, neighbours, DEFAULT, 0, device, progress)
+        print(f"default training, {name}: {time.perf_counter() - start:.2f} s")
+        outputs = run_network(network, data, programmes, neighbours, device, progress)
+        support = cluster(fuse(outputs, programmes, DEFAULT), neighbours, k, DEFAULT, 0, progress)
+        results[name] = outputs, support.argmax(1).numpy()
+    (on_cpu, cpu_domains), (on_gpu, gpu_domains) = results["CPU"], results["CUDA"]
+    pairs = zip(on_cpu.attention.T, on_gpu.attention.T, strict=True)
+    print(f"trained on each: attention r {np.median([np.corrcoef(*p)[0, 1] for p in pairs]):.3f}")
+    print(f"trained on each: domains' ARI {ari(cpu_domains, gpu_domains):.3f}")
+    gap = run_network(network, data, programmes, neighbours, cpu, progress).graph - on_gpu.graph
+    print(f"same weights on each: embeddings differ by at most {gap.abs().max():.1e}")
+
+    # What the pixels and weights hold makes no difference to the time.
+    patches = torch.randint(256, (len(data), 112, 112, 3), dtype=torch.uint8)
+    settings, stamps = replace(PAPER, epochs=4, pretrained=False), {}
+    listener = Progress(lambda u: stamps.update({u.done * 4 // (u.total + 1): time.perf_counter()}))
+    torch.cuda.reset_peak_memory_stats()
+    fit_network(replace(data, image=patches), neighbours, settings, 0, cuda, listener)
+    epoch, memory = np.diff(list(stamps.values())).mean(), torch.cuda.max_memory_allocated() / 1e9
+    print(f"paper preset: {epoch:.2f} s an epoch, {memory:.1f} GB")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("action", choices=["export", "run"])
+    parser.add_argument("paths", nargs="+")
+    parser.add_argument("-k", type=int, default=20)
+    arguments = parser.parse_args()
+    if arguments.action == "export":
+        export(*arguments.paths)
+    else:
+        run(*arguments.paths, arguments.k)
