@@ -9,12 +9,21 @@ class Cancelled(Exception):
     """Raised inside long work once its `Progress` has been cancelled."""
 
 
+def out_of_memory(error: BaseException) -> bool:
+    """PyTorch has a class for this only on CUDA; elsewhere only its words tell."""
+    words = ("out of memory", "DefaultCPUAllocator")
+    return isinstance(error, MemoryError) or any(word in str(error) for word in words)
+
+
 def explain(error: BaseException) -> str:
     """Put any error into one message for a dock or a terminal."""
     if isinstance(error, PathlensError):
         return str(error)
-    if isinstance(error, MemoryError):
-        return "The computer ran out of memory. Close other programs, or use larger bins."
+    if out_of_memory(error):
+        return (
+            "The computer or its GPU ran out of memory. Close other programs, or use fewer "
+            "pathways, larger bins or the CPU."
+        )
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return f"Something unexpected went wrong ({type(error).__name__}: {error}). Please report it."

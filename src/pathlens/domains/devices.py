@@ -7,7 +7,7 @@ from typing import TypeVar
 import torch
 
 from pathlens.domains.settings import DEVICES
-from pathlens.errors import PathlensError
+from pathlens.errors import PathlensError, out_of_memory
 from pathlens.progress import Progress
 
 T = TypeVar("T")
@@ -41,18 +41,14 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 
 
 def within_memory(work: Callable[[int], T], batch_size: int, progress: Progress) -> T:
-    """Run `work(batch_size)`, halving the batch for as long as the GPU runs out of memory."""
+    """Run `work(batch_size)`, halving the batch for as long as memory runs out."""
     while True:
         try:
             return work(batch_size)
         except RuntimeError as error:
-            if "out of memory" not in str(error):  # MPS has no class of its own for this
+            if not out_of_memory(error) or batch_size < 4:
                 raise
-        if batch_size < 4:
-            raise PathlensError(
-                "The GPU has too little free memory. Close other programs, or use the CPU."
-            )
         batch_size //= 2
         torch.cuda.empty_cache()
-        note = f"The GPU ran out of memory, so the batch was cut to {batch_size} spots."
-        progress.report("Freeing GPU memory", note=note)
+        note = f"Memory ran out, so the batch was cut to {batch_size} spots."
+        progress.report("Freeing memory", note=note)
