@@ -37,7 +37,7 @@ def export(source, path):
     section = Section(adata, DEFAULT, Progress())
     graph, genes = topology_of(match_pathways(pathlens.load_pathways(), list(section.names)))
     neighbours, cpu = section.neighbours, torch.device("cpu")
-    programmes = section.find_programmes(DEFAULT.programmes).values
+    programmes = section.programmes(DEFAULT.programmes)
     features, _ = image_input(
         open_image(adata), neighbours, programmes, DEFAULT, True, cpu, Progress()
     )

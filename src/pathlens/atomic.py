@@ -1,6 +1,5 @@
 """Writes that either finish or leave the earlier file whole."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +21,12 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def check_writable(folder: Path) -> None:
     """Refuse a folder, which may not exist yet, in which nothing can be saved."""
-    folder = next(place for place in (folder, *folder.absolute().parents) if place.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise PathlensError(f"Nothing can be saved in {folder}. Choose another folder.")
+    folder = next(
+        (place for place in (folder, *folder.absolute().parents) if place.exists()), folder
+    )
+    probe = folder / f".{uuid4().hex[:12]}.partial"
+    try:
+        probe.touch()  # on Windows, only trying tells
+        probe.unlink()
+    except OSError as error:
+        raise PathlensError(f"Nothing can be saved in {folder}. Choose another folder.") from error

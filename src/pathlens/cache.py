@@ -13,6 +13,9 @@ from safetensors.numpy import load_file, save_file
 
 from pathlens.atomic import replacing
 
+KEPT_FILES = 32
+"""In each folder of `Cached` arrays; the oldest go first."""
+
 
 def cache_dir(name: str) -> Path:
     """Return one folder of the cache, private to the user. `PATHLENS_CACHE` moves the cache."""
@@ -40,12 +43,11 @@ class Cached:
 
     def save(self, arrays: dict[str, np.ndarray]) -> None:
         with suppress(OSError, SafetensorError), replacing(self._path) as scratch:
-            cache_dir(self._path.parent.name)
+            files = cache_dir(self._path.parent.name).glob("*.safetensors")
+            others = sorted(set(files) - {self._path}, key=os.path.getmtime, reverse=True)
+            for old in others[KEPT_FILES - 1 :]:
+                old.unlink()
             save_file(arrays, scratch)
-
-    def discard(self) -> None:
-        with suppress(OSError):
-            self._path.unlink()
 
 
 def _root() -> Path:

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -212,3 +213,31 @@ def test_identical_spots_give_a_defined_result():
     analysed(adata, None)
     assert adata.obs["domain"].notna().all()
     np.testing.assert_allclose(adata.obsm["pathway_attention"], 1 / 9, atol=1e-3)
+
+
+def test_labels_with_gaps_are_saved_with_the_result(trained, tmp_path):
+    adata = trained[0].copy()
+    adata.obs["label"] = ["tumour", np.nan, "stroma"] * 70
+    write_result(adata, tmp_path / "result.h5ad")
+    assert read_section(tmp_path / "result.h5ad").obs["label"].isna().sum() == 70
+
+
+@pytest.mark.parametrize("merge", ["first", "same", None])
+def test_two_sections_joined_in_python_are_not_taken_for_one(merge, tmp_path):
+    parts = {}
+    for seed, name in enumerate("ab"):
+        synthetic.write_space_ranger(section(seed=seed), tmp_path / name)
+        parts[name] = read_section(tmp_path / name)
+    with pytest.raises(PathlensError, match="2 sections"):
+        analysed(anndata.concat(parts, label="sample", uns_merge=merge))
+
+
+def test_a_crop_of_a_pooled_result_is_recut():
+    adata = synthetic.visium_hd(48, 48, 90)
+    hole = (adata.obs[["array_row", "array_col"]].to_numpy() // 16 == 1).all(axis=1)
+    adata.X = csr_matrix(diags((~hole).astype("f4")) @ adata.X)
+    crop = analysed(adata)[(adata.obs["array_row"] > 0) & (adata.obs["array_col"] > 0)].copy()
+    before = crop.obs["domain"]
+    recut_domains(crop, 3)
+    assert crop.obs["domain"].isna().equals(before.isna())
+    assert ari(before.dropna(), crop.obs["domain"].dropna()) > 0.9

@@ -8,11 +8,11 @@ import torch
 from domains.made_up import PAPER, SMALL, options, section
 from sklearn.metrics import adjusted_rand_score as ari
 
-from pathlens import PathlensError, Progress, find_domains, read_section, recut_domains
-from pathlens.cache import cache_dir
+from pathlens import PathlensError, Progress, cache, find_domains, read_section, recut_domains
 from pathlens.domains import checkpoints, training
 from pathlens.domains.devices import pick_device
 from pathlens.domains.network import Network
+from pathlens.domains.run import Run
 from pathlens.errors import Cancelled
 
 SAVED = Path(__file__).with_name("saved")
@@ -85,10 +85,11 @@ def test_files_of_format_1_open_whole():
 
 
 @pytest.mark.parametrize("preset", [SMALL, PAPER], ids=["default", "paper"])
-def test_an_interrupted_run_resumes_to_the_same_weights(preset, monkeypatch):
-    monkeypatch.setattr(checkpoints, "INTERVAL_SECONDS", 0)
+def test_an_interrupted_run_resumes_to_the_same_weights(preset, monkeypatch, tmp_path):
     arguments = options(preset=replace(preset, epochs=2, epoch_spots=2 * preset.batch_size))
     whole = find_domains(section(9, 6), 3, **arguments)
+    monkeypatch.setenv("PATHLENS_CACHE", str(tmp_path))
+    monkeypatch.setattr(checkpoints, "INTERVAL_SECONDS", 0)
     stop = Progress(lambda update: update.loss and update.done == 3 and stop.cancel())
     with pytest.raises(Cancelled):
         find_domains(section(9, 6), 3, progress=stop, **arguments)
@@ -99,7 +100,10 @@ def test_an_interrupted_run_resumes_to_the_same_weights(preset, monkeypatch):
     assert resumed.losses == whole.losses
     weights = (model.network.state_dict() for model in (whole, resumed))
     torch.testing.assert_close(*weights, rtol=0, atol=0)
-    assert not list(cache_dir("checkpoints").iterdir())
+
+    updates.clear()  # had saving the result failed, the training would not be lost
+    assert find_domains(section(9, 6), 3, progress=Progress(updates.append), **arguments).losses
+    assert not any(update.loss for update in updates)
 
 
 def test_a_long_run_says_how_long_it_has_left(monkeypatch):
@@ -136,3 +140,35 @@ def test_auto_takes_the_best_device(cuda, mps, expected, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: int(cuda))
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert pick_device("auto").type == expected
+
+
+def test_auto_turns_to_the_cpu_where_mps_cannot_run_the_model(trained, monkeypatch):
+    complete = Run.complete
+
+    def only_on_cpu(run, source, device):
+        if device.type == "mps":
+            raise NotImplementedError("an operator")
+        return complete(run, source, device)
+
+    monkeypatch.setattr(Run, "complete", only_on_cpu)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    adata = section()
+    find_domains(adata, 3, **options(device="auto"))
+    assert adata.obs["domain"].equals(trained[0].obs["domain"])
+    assert "so the CPU did" in " ".join(adata.uns["pathlens"]["notes"])
+
+
+def test_a_pathway_with_few_measured_genes_is_left_out_of_an_applied_model(folder):
+    adata = section()[:, 5:].copy()  # three of P0's eight genes are left
+    find_domains(adata, 3, model=folder, seed=np.int64(1))
+    assert "P0" not in adata.obsm["pathway_attention"]
+
+
+def test_the_cache_keeps_only_its_newest_files(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATHLENS_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "KEPT_FILES", 2)
+    for recipe in "abc":
+        cache.Cached("test", recipe, []).save({"x": np.ones(2)})
+    assert len(list((tmp_path / "test").iterdir())) == 2
+    assert cache.Cached("test", "c", []).load()

@@ -136,8 +136,8 @@ def domains(
     from pathlens.io import check_output
 
     check_output(output, overwrite)
-    if recut and (n_domains is None or model or save_model):
-        raise PathlensError("--recut needs -k, and neither applies nor saves a model.")
+    if recut and (n_domains is None or model or save_model or seed or no_image):
+        raise PathlensError("--recut needs -k, and takes no model, --seed or --no-image.")
     if (model or recut) and (pathways, preset, epochs) != ("wikipathways", "default", None):
         raise PathlensError(
             "--pathways, --preset and --epochs shape training, and nothing is trained with "
@@ -171,10 +171,10 @@ def domains(
                 progress=progress,
                 **how,
             )
-            if save_model is not None:
-                trained.save(save_model, overwrite=overwrite)
         summary = _finish(adata, output, overwrite, progress)
     print(summary)
+    if save_model is not None:
+        trained.save(save_model, overwrite=overwrite)
 
 
 def _pathways(source: str, accepted: bool) -> "Collection":

@@ -19,7 +19,7 @@ from pathlens.domains.results import domain_codes, store_analysis, store_domains
 from pathlens.domains.section import Section, units_of
 from pathlens.domains.settings import MAX_DOMAINS, PRESETS, Settings, choose_settings
 from pathlens.errors import PathlensError
-from pathlens.pathways import Collection, load_pathways, match_pathways
+from pathlens.pathways import Collection, Match, load_pathways, match_pathways
 from pathlens.progress import Progress
 
 if TYPE_CHECKING:
@@ -61,41 +61,40 @@ def find_domains(
             check_model_folder(save_model)
         if isinstance(model, str | PathLike):
             model = TrainedModel.load(model)
-    section = Section(adata, model.settings if model else settings, progress)
+    settings, seed = model.settings if model else settings, int(seed)
+    section = Section(adata, settings, progress)
     neighbours = section.neighbours
     _check_count(n_domains, len(neighbours))
+    source = model or _match(section, pathways, progress)
+    section.note(source.summary if isinstance(source, Match) else _applied(section, source))
 
+    # Settings that cluster no programmes still need them for the preview and the suggestion.
+    programmes = section.programmes(settings.programmes or _PREVIEW.programmes)
+    suggested = suggest_domains(programmes, neighbours)
+    k = n_domains or suggested
     if model is None:
-        if not isinstance(pathways, Collection):
-            pathways = load_pathways(fspath(pathways), progress=progress)
-        match = match_pathways(pathways, list(section.names))
-        section.note(match.summary)
-        # Settings that cluster no programmes still need them for the preview and the suggestion.
-        programmes = section.find_programmes(settings.programmes or _PREVIEW.programmes)
-        k = n_domains or suggest_domains(programmes.values, neighbours)
-        preview = cluster(programmes.values, neighbours, k, _PREVIEW, seed, progress)
+        preview = cluster(programmes, neighbours, k, _PREVIEW, seed, progress)
         progress.report("Preparing the model", preview=domain_codes(preview, section.units)[0])
-    else:
-        programmes = section.project(model.programme_genes, model.programmes)
 
     from pathlens.domains.run import Run  # takes seconds, so the preview goes first
 
-    run = Run(section, programmes, use_image, target, progress)
-    if model is None:
-        model, data = run.train(match, settings, seed)
-    else:
-        data = run.prepare(model)
-    embedding, attention = run.embed(model, data)
+    run = Run(section, programmes, settings, seed, use_image, progress)
+    try:
+        analysis = run.complete(source, target)
+    except RuntimeError:
+        if (device, target.type) != ("auto", "mps"):
+            raise
+        # Which operations MPS has depends on the versions of macOS and PyTorch.
+        section.note("This Mac's GPU could not run the model, so the CPU did.")
+        analysis = run.complete(source, torch.device("cpu"))
 
     progress.report(_CLUSTERING)
-    suggested = suggest_domains(programmes.values, neighbours)
-    support = cluster(embedding, neighbours, n_domains or suggested, model.settings, seed, progress)
+    support = cluster(analysis.embedding, neighbours, k, settings, seed, progress)
     if save_model is not None:
-        model.save(save_model)
-    store_analysis(section, model, data, attention, embedding, support)
+        analysis.model.save(save_model)
+    store_analysis(section, analysis, support)
     adata.uns[keys.ROOT] |= {keys.SEED: seed, keys.SUGGESTED_DOMAINS: suggested}
-    run.finish()
-    return model
+    return analysis.model
 
 
 def recut_domains(adata: AnnData, n_domains: int, *, progress: Progress | None = None) -> None:
@@ -115,6 +114,20 @@ def recut_domains(adata: AnnData, n_domains: int, *, progress: Progress | None =
     embedded = torch.from_numpy(np.ascontiguousarray(units.pick(embedding)))
     support = cluster(embedded, Neighbours(units.xy), n_domains, settings, seed, progress)
     store_domains(adata, support, units)
+
+
+def _match(section: Section, pathways: Place | Collection, progress: Progress) -> Match:
+    if not isinstance(pathways, Collection):
+        pathways = load_pathways(fspath(pathways), progress=progress)
+    return match_pathways(pathways, list(section.names))
+
+
+def _applied(section: Section, model: TrainedModel) -> str:
+    found = section.columns(model.genes) >= 0
+    return (
+        f"A trained model was applied. The section has {found.sum():,} of its {len(found):,} "
+        f"genes in {model.collection}."
+    )
 
 
 def _check_count(n_domains: int | None, n_units: int) -> None:

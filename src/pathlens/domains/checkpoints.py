@@ -64,6 +64,3 @@ class Checkpoint:
         }
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
         return int(run["epoch"]), run["losses"].tolist()
-
-    def discard(self) -> None:
-        self._file.discard()

@@ -43,6 +43,7 @@ class Expression:
     def __init__(self, counts: csr_matrix, depth_correction: bool) -> None:
         totals = np.asarray(counts.sum(axis=1), np.float64).ravel()
         self._counts = counts.tocsc()
+        self._counts.eliminate_zeros()
         self._depth = torch.from_numpy(totals / np.median(totals)).float()
         sums = torch.from_numpy(np.asarray(counts.sum(axis=0), np.float32).ravel())
         self._level = sums / self._depth.sum()

@@ -11,7 +11,7 @@ import torch
 from pathlens import keys
 from pathlens.domains.topology import Topology
 from pathlens.errors import PathlensError
-from pathlens.pathways import Match
+from pathlens.pathways.matching import MIN_GENES, Match
 
 LEAST_SHARED = 0.3
 
@@ -32,14 +32,16 @@ def topology_of(match: Match) -> tuple[Topology, list[str]]:
 
 
 def measured(graph: Topology, columns: np.ndarray) -> Topology:
-    """The graph without the genes that a section lacks, whose column is -1."""
+    """The graph without the genes that a section lacks (column -1), or pathways left too small."""
     found = columns >= 0
     if found.mean() < LEAST_SHARED:
         raise PathlensError(
             f"This section has only {found.sum():,} of the model's {len(found):,} pathway genes, "
             "too few to apply it. Train a model on this section instead."
         )
-    return replace(graph, present=torch.from_numpy(found)[graph.gene].float())
+    graph = replace(graph, present=torch.from_numpy(found)[graph.gene].float())
+    enough = graph.sizes >= graph.sizes.max().clamp_max(MIN_GENES)
+    return replace(graph, present=graph.present * enough[graph.pathway])
 
 
 def pathway_tables(

@@ -37,9 +37,6 @@ class TrainedModel:
     pathways: pd.DataFrame
     """`name`, `category` and `n_genes`, by pathway id, in the order that `graph` numbers them."""
     collection: str
-    programmes: torch.Tensor
-    """The loadings of `programme_genes`."""
-    programme_genes: list[str]
     seed: int
     losses: list[float]
 
@@ -54,7 +51,6 @@ class TrainedModel:
         graph = self.graph
         tensors = {f"network.{k}": v for k, v in self.network.state_dict().items()}
         tensors |= {"gene": graph.gene, "pathway": graph.pathway, "edges": graph.edges}
-        tensors |= {"programmes": self.programmes}
         weights = save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()})
         card = {
             "format": FORMAT,
@@ -67,7 +63,6 @@ class TrainedModel:
             "collection": self.collection,
             "pathways": self.pathways.to_dict("tight"),
             "genes": self.genes,
-            "programme_genes": self.programme_genes,
             "loss": self.losses,
         }
         folder.mkdir(parents=True, exist_ok=True)
@@ -107,7 +102,6 @@ class TrainedModel:
         with torch.random.fork_rng([]):
             network = Network(settings, len(card["genes"]), len(pathways), card["uses_image"])
         gene, pathway, edges = (tensors.pop(name) for name in ("gene", "pathway", "edges"))
-        programmes = tensors.pop("programmes")
         network.load_state_dict({k.removeprefix("network."): v for k, v in tensors.items()})
         return cls(
             network.eval(),
@@ -115,8 +109,6 @@ class TrainedModel:
             card["genes"],
             pathways,
             card["collection"],
-            programmes,
-            card["programme_genes"],
             card["seed"],
             card["loss"],
         )
@@ -126,7 +118,5 @@ def check_model_folder(folder: str | PathLike[str], overwrite: bool = False) -> 
     """Refuse a place where saving would fail or replace another model."""
     folder = Path(folder).expanduser()
     if not overwrite and any((folder / name).exists() for name in (CARD, WEIGHTS)):
-        raise PathlensError(
-            f"{folder} already holds a model. Choose another folder, or ask to overwrite it."
-        )
+        raise PathlensError(f"{folder} already holds a model. Choose another folder.")
     check_writable(folder)

@@ -27,7 +27,8 @@ def pool_factor(grid: np.ndarray, totals: np.ndarray, pitch_um: float) -> int:
 def _squares(grid: np.ndarray, factor: int) -> np.ndarray:
     if factor == 1:
         return np.arange(len(grid))
-    column, row = ((grid - grid.min(axis=0)) // factor).astype(np.int64).T
+    squares = (grid // factor).astype(np.int64)  # anchored at 0, so that a crop keeps its squares
+    column, row = (squares - squares.min(axis=0)).T
     return np.unique(row * (column.max() + 1) + column, return_inverse=True)[1]
 
 
@@ -52,7 +53,7 @@ class Units:
         return len(self.xy)
 
     def sum(self, counts: csr_matrix) -> csr_matrix:
-        return counts if len(self) == counts.shape[0] else self._sum @ counts
+        return counts if self.factor == 1 and len(self) == counts.shape[0] else self._sum @ counts
 
     def pick(self, values: np.ndarray) -> np.ndarray:
         """Undo `spread`."""

@@ -18,26 +18,19 @@ from pathlens.domains.section import Section
 from pathlens.io.h5ad import make_room
 
 if TYPE_CHECKING:
-    from pathlens.domains.model import TrainedModel
     from pathlens.domains.network import Spots
+    from pathlens.domains.run import Analysis
 
 _PACKAGES = ("napari-pathlens", "torch", "torch-geometric", "timm", "anndata", "numpy", "scipy")
 
 
-def store_analysis(
-    section: Section,
-    model: TrainedModel,
-    data: Spots,
-    attention: Tensor,
-    embedding: Tensor,
-    support: Tensor,
-) -> None:
+def store_analysis(section: Section, analysis: Analysis, support: Tensor) -> None:
     """Everything is prepared first, so that a failure leaves an earlier result whole."""
-    adata, units = section.adata, section.units
+    adata, units, model, data = section.adata, section.units, analysis.model, analysis.data
     shown = (data.graph.sizes > 0).numpy()
     ids = model.pathways.index[shown]
-    by_spot = {keys.EMBEDDING: units.spread(embedding.numpy())}
-    for key, values in {keys.ATTENTION: attention, keys.ACTIVITY: _activity(data)}.items():
+    by_spot = {keys.EMBEDDING: units.spread(analysis.embedding.numpy())}
+    for key, values in {keys.ATTENTION: analysis.attention, keys.ACTIVITY: _activity(data)}.items():
         spread = units.spread(values.numpy()[:, shown])
         by_spot[key] = pd.DataFrame(spread, adata.obs_names, ids, copy=False)
     var_names = adata.var_names.to_numpy()[section.columns(model.genes)]

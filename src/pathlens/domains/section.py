@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -17,20 +15,11 @@ from pathlens.domains.settings import Settings
 from pathlens.errors import PathlensError
 from pathlens.io import counts, section_info
 from pathlens.io.geometry import array_coordinates, coordinates
+from pathlens.io.info import only_section
 from pathlens.pathways import canonical_names
 from pathlens.progress import Progress
 
 MIN_SPOTS = 20
-
-
-@dataclass(frozen=True, eq=False)
-class Programmes:
-    """Patterns of expression over all genes, whether or not they are in a pathway."""
-
-    genes: list[str]
-    loadings: Tensor
-    values: Tensor
-    """(units, programmes)."""
 
 
 class Section:
@@ -41,6 +30,7 @@ class Section:
         self.adata = adata
         self._progress = progress
         self.notes: list[str] = []
+        only_section(adata)
         matrix = counts(adata)
         totals = np.asarray(matrix.sum(axis=1)).ravel()
         pitch = section_info(adata).pitch_um
@@ -63,8 +53,9 @@ class Section:
 
     def note(self, sentence: str) -> None:
         """Tell the user something now, and keep it for the result."""
-        self.notes.append(sentence)
-        self._progress.report("Preparing the section", note=sentence)
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+            self._progress.report("Preparing the section", note=sentence)
 
     def columns(self, names: list[str]) -> np.ndarray:
         """Where the named genes are in the AnnData; -1 for one without counts."""
@@ -74,17 +65,10 @@ class Section:
         self._progress.check()
         return self._expression.genes(self.columns(names))
 
-    def find_programmes(self, n: int) -> Programmes:
+    def programmes(self, n: int) -> Tensor:
         """The `n` strongest patterns of the genes that are most alike between neighbours."""
-        columns = self._expression.patterned(self.neighbours, self._progress)
-        names = list(self.names[np.searchsorted(self._columns.to_numpy(), columns)])
-        z = self.genes(names).z
-        loadings = programme_axes(z, self.neighbours, n)
-        return Programmes(names, loadings, z @ loadings)
-
-    def project(self, names: list[str], loadings: Tensor) -> Programmes:
-        """Programmes that were found in another section."""
-        return Programmes(names, loadings, self.genes(names).z @ loadings)
+        z = self._expression.genes(self._expression.patterned(self.neighbours, self._progress)).z
+        return z @ programme_axes(z, self.neighbours, n)
 
 
 def units_of(adata: AnnData, counted: np.ndarray, factor: int) -> Units:

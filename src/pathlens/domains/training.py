@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 from time import monotonic
@@ -66,6 +67,8 @@ def train(
                         progress.report(stage, len(losses), total, loss=loss)
                     waiting.clear()
                     clock.tick(len(losses))
+            if not math.isfinite(losses[-1]):
+                raise PathlensError("Training diverged. Try another seed, or the default preset.")
             epoch += 1
             if checkpoint:
                 checkpoint.keep(network, optimiser, epoch, losses)
@@ -73,8 +76,6 @@ def train(
     network.train()
     within_memory(run, min(settings.batch_size, len(data)), progress)
     network.eval().zero_grad()
-    if not torch.tensor(losses).isfinite().all():
-        raise PathlensError("Training diverged. Try another seed, or a lower learning rate.")
     return losses
 
 

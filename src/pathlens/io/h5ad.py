@@ -126,4 +126,6 @@ def make_room(adata: AnnData, notes: list[str]) -> None:
         for key in filter(stored.__contains__, names):
             other = free_key(stored, key)
             stored[other] = stored.pop(key)
+            if f"{key}_colors" in adata.uns:
+                adata.uns[f"{other}_colors"] = adata.uns.pop(f"{key}_colors")
             notes.append(f"The file's own '{key}' is kept as '{other}'.")

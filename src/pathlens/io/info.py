@@ -75,12 +75,7 @@ def describe(
     notes: list[str] | None = None,
 ) -> Record:
     """Measure a section and choose among the images stored in it, without changing it."""
-    samples = sample_of_spots(adata)
-    names = list(libraries(adata) if samples is None else samples.unique())
-    if samples is not None and len(names) > 1:
-        raise PathlensError(
-            f"These data hold {len(names)} sections ({some(names)}). Keep the spots of one."
-        )
+    names = only_section(adata)
     name = names[0] if len(names) == 1 else name
     notes = list(notes or ())
     entry = libraries(adata).get(name, {})
@@ -97,6 +92,17 @@ def describe(
         "image_notes": image_notes,
         "image_path": "",
     }
+
+
+def only_section(adata: AnnData) -> list[str]:
+    """Refuse spots of several sections; return the names that the data give their section."""
+    samples = sample_of_spots(adata)
+    names = list(libraries(adata) if samples is None else samples.unique())
+    if samples is not None and len(names) > 1:
+        raise PathlensError(
+            f"These data hold {len(names)} sections ({some(names)}). Keep the spots of one."
+        )
+    return names
 
 
 def attach_image(adata: AnnData, record: Record, path: Path, progress: Progress) -> None:
@@ -134,7 +140,8 @@ def attach_image(adata: AnnData, record: Record, path: Path, progress: Progress)
 
 
 def _record(adata: AnnData) -> Record:
-    return adata.uns.get(keys.ROOT, {}).get(keys.SECTION) or describe(adata)
+    record = adata.uns.get(keys.ROOT, {}).get(keys.SECTION, {})
+    return record if "name" in record else describe(adata)  # `concat` can keep part of one
 
 
 def _full_image(record: Record) -> Pyramid | None:

@@ -26,6 +26,11 @@ def check_output(path: str | PathLike[str], overwrite: bool = False) -> None:
     check_writable(path.parent)
 
 
+def fingerprint(path: Path) -> str:
+    """Enough to know a file again, without recording the user's folders."""
+    return f"{path.name}, {path.stat().st_size} bytes"
+
+
 def write_result(
     adata: anndata.AnnData, path: str | PathLike[str], *, overwrite: bool = False
 ) -> None:
@@ -33,12 +38,13 @@ def write_result(
     path = Path(path).expanduser()
     check_output(path, overwrite)
     stored = adata.uns.setdefault(keys.ROOT, {})
-    if path.exists() and stored.get(keys.SECTION, {}).get("part_of") == path.name:
+    if path.exists() and stored.get(keys.SECTION, {}).get("part_of") == fingerprint(path):
         raise PathlensError(
             f"This section is only a part of {path.name}, whose other spots would be lost. "
             "Choose another name."
         )
     stored[keys.VERSION] = keys.FORMAT_VERSION
+    adata.strings_to_categoricals()  # as `write_h5ad` does; text with gaps has no other encoding
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with (

@@ -23,6 +23,7 @@ from pathlens.io.info import PREVIEWS, Record, attach_image, describe, open_imag
 from pathlens.io.libraries import libraries
 from pathlens.io.matrices import read_matrix
 from pathlens.io.positions import legacy_coordinates, place_spots, read_positions, read_selection
+from pathlens.io.results import fingerprint
 from pathlens.progress import Progress
 
 STAGE = "Reading the section"
@@ -176,7 +177,7 @@ def _read_h5ad(
     if earlier and not microns_per_pixel and earlier["name"] == record["name"]:
         record.update(earlier, notes=record["notes"])
     if adata.n_obs < whole.n_obs:
-        record["part_of"] = found.counts.name
+        record["part_of"] = fingerprint(found.counts)
     return adata
 
 

@@ -8,6 +8,8 @@ import pandas as pd
 from pathlens.errors import PathlensError
 from pathlens.pathways.collection import Collection
 
+MIN_GENES = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Match:
@@ -23,7 +25,9 @@ class Match:
     collection: str
 
 
-def match_pathways(collection: Collection, genes: Sequence[str], *, min_genes: int = 5) -> Match:
+def match_pathways(
+    collection: Collection, genes: Sequence[str], *, min_genes: int = MIN_GENES
+) -> Match:
     """Keep the pathways with at least `min_genes` of `genes`, which are canonical names."""
     present = set(genes)
     everyone = collection.members
