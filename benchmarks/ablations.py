@@ -1,4 +1,4 @@
-"""ARI with each part of the model changed in turn, as the mean of seeds 0 to 2."""
+"""ARI with each part of the model changed in turn, as the mean of some seeds."""
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
@@ -12,7 +12,6 @@ from common import by_section, show, with_means
 import pathlens
 from pathlens import Settings
 
-SEEDS = (0, 1, 2)
 MODEL = {
     "default": {},
     "GCN for GraphSAGE": {"convolution": "gcn"},
@@ -67,8 +66,14 @@ def run(tasks, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=2)
-    with ProcessPoolExecutor(parser.parse_args().workers, get_context("spawn")) as pool:
-        jobs = [pool.submit(run, tasks, seed) for tasks in by_section() for seed in SEEDS]
+    parser.add_argument("--seeds", type=int, default=2)
+    arguments = parser.parse_args()
+    with ProcessPoolExecutor(arguments.workers, get_context("spawn")) as pool:
+        jobs = [
+            pool.submit(run, tasks, seed)
+            for tasks in by_section()
+            for seed in range(arguments.seeds)
+        ]
         table = pd.DataFrame(row for job in jobs for row in job.result())
     means = table.pivot_table("ARI", "change", "task").loc[[*MODEL, *CLUSTERING, WRONG_IMAGE]]
     show("ARI", with_means(means))

@@ -90,8 +90,8 @@ def masked(section, base, model):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--applied", type=int, default=30, help="plantings under the same model")
-    parser.add_argument("--refitted", type=int, default=5, help="plantings with a new fit each")
+    parser.add_argument("--applied", type=int, default=20, help="plantings under the same model")
+    parser.add_argument("--refitted", type=int, default=4, help="plantings with a new fit each")
     arguments = parser.parse_args()
     columns = {}
     for task in (task for task in TASKS if task.name in ("breast 20", "151673", "H1")):

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,14 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 DATA = Path(os.environ.get("PATHLENS_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 PATHLENS = [sys.executable, "-m", "pathlens"]
+
+# A child starts with its parent's peak memory, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -64,18 +71,12 @@ def by_section():
 def measure(command, cache=None):
     """Run a command to its end, and return its seconds and peak gigabytes (Linux)."""
     environment = os.environ | ({"PATHLENS_CACHE": str(cache)} if cache else {})
-    start = time.perf_counter()
-    child = subprocess.Popen(
-        list(map(str, command)),
-        env=environment,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    )
-    errors = child.stderr.read()
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(errors.decode())
-    return {"seconds": time.perf_counter() - start, "GB": usage.ru_maxrss * 1024 / 1e9}
+    launcher = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
+    ran = subprocess.run(launcher, env=environment, capture_output=True, text=True)
+    if ran.returncode:
+        raise RuntimeError(ran.stderr)
+    seconds, kibibytes = map(float, ran.stdout.split())
+    return {"seconds": seconds, "GB": kibibytes * 1024 / 1e9}
 
 
 def with_means(table):

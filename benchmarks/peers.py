@@ -19,13 +19,15 @@ def vote(labels, xy):
 
 def pca(adata, seed, counts):
     """3,000 variable genes, 20 components, a shared-covariance mixture and a neighbour vote."""
+    sc.pp.highly_variable_genes(adata, flavor="seurat_v3", n_top_genes=3000)
     sc.pp.normalize_total(adata, target_sum=1e4)
     sc.pp.log1p(adata)
-    sc.pp.highly_variable_genes(adata, n_top_genes=3000, subset=True)
+    adata = adata[:, adata.var["highly_variable"]].copy()
     sc.pp.scale(adata, max_value=10)
     components = sc.pp.pca(adata.X, 20, random_state=seed).astype(float)
     for k in counts:
-        yield GaussianMixture(k, covariance_type="tied", random_state=seed).fit_predict(components)
+        mixture = GaussianMixture(k, covariance_type="tied", n_init=5, random_state=seed)
+        yield mixture.fit_predict(components)
 
 
 def graphst(adata, seed, counts):

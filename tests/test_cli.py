@@ -1,4 +1,5 @@
 import sys
+from unittest.mock import Mock
 
 import anndata
 import pytest
@@ -14,6 +15,7 @@ from pathlens.cli import main
 def run(monkeypatch, capsys, tmp_path):
     """Run the command in a folder with a section and pathways; return its status and words."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pathlens.cli.gc", Mock())  # this process goes on
     synthetic.write_space_ranger(section(), tmp_path / "tissue")
     edges().to_csv("edges.csv", index=False)
 

@@ -21,7 +21,7 @@ _VIEWS = ((0.2, 0.5), (0.5, 0.3), (0.8, 0.0))
 """For each group of mixtures: the neighbours' share, and the share of programmes left out."""
 _FINER = 1.7  # voting mixtures have this many components for each domain
 _SPARE = 15  # further components that a merging mixture starts with
-_AMPLE_SPOTS = 2400
+_AMPLE_SPOTS, _MANY_DOMAINS = 2400, 20
 _TREES, _SAMPLE = 15, 500
 _RING_SHARE = 6 / 7
 
@@ -43,6 +43,7 @@ def cluster(
         fine = min(math.ceil(_FINER * k), len(embedding))
         # A small section's mixtures are quicker and less certain, so it gets more of them.
         more = min(max(_AMPLE_SPOTS / len(embedding), 1), 4)
+        more *= min(_MANY_DOMAINS / k, 1)  # bounds the time that a cut takes
         each = math.ceil(more * settings.mixtures / len(_VIEWS))
         merging = min(each, round(each * settings.merged_share))
         votes = []

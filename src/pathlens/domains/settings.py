@@ -55,7 +55,7 @@ class Settings:
     fusion: Literal["join", "sum"] = "join"
     """Whether the graph and image embeddings stand side by side or are added."""
     mixtures: int = 120
-    """How many mixtures vote on the domains (more in a small section); 1 for a single mixture."""
+    """How many mixtures vote, adjusted for few spots or many domains; 1 for a single mixture."""
     merged_share: float = 0.65
     """The share of the voting mixtures that start with more components and merge them."""
     context: Literal["edge-aware", "plain", "none"] = "edge-aware"

@@ -30,11 +30,6 @@ def load(request: Request, progress: Progress) -> Section:
     return Section(request, progress)
 
 
-def _import_model() -> None:
-    import_module("pathlens.domains.analysis")  # enough for a preview
-    import_module("pathlens.domains.run")
-
-
 def _keep_triton_out() -> None:
     """Mesa's OpenGL drivers load an LLVM of their own, and importing triton then crashes Python.
 
@@ -107,8 +102,13 @@ class Analyst(Runner):
         """Import the model's code in the background, so that the first run starts at once."""
         if not self._warm:
             # A failure shows when the run imports it again.
-            job = Job("Loading", lambda _: _import_model(), id, id)
+            job = Job("Loading", self._import_model, id, id)
             self._warm = self._warmer.start(job)
+
+    def _import_model(self, _: Progress) -> None:
+        import_module("pathlens.domains.analysis")  # enough for a preview
+        if not self.busy:  # a run that has begun gets to its preview sooner alone
+            import_module("pathlens.domains.run")
 
     def find_domains(
         self, section: Section, count: int | None, options: dict[str, Any], kegg: bool = False
