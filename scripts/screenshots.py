@@ -48,7 +48,7 @@ def main() -> None:
 
     # A typical spot of the domain whose attention departs most from the section's.
     attention = result.adata.obsm[keys.ATTENTION]
-    scores = (attention - attention.mean()) / attention.std()
+    scores = attention / attention.mean()
     domain, pathway = scores.groupby(result.codes).mean().stack().idxmax()
     members = np.flatnonzero(result.codes == domain)
     spot = members[np.argsort(scores[pathway].to_numpy()[members])[len(members) * 3 // 4]]

@@ -32,11 +32,11 @@ def test_the_demo_shows_domains_and_a_click_shows_the_stored_attention(user, mon
     assert f"{adata.X[spot].sum():,.0f} counts" in inspector.card.facts.text()
     assert f"{adata.obs['domain_confidence'].iloc[spot]:.0%}" in inspector.card.facts.text()
     attention = adata.obsm["pathway_attention"].astype(float)
-    expected = ((attention.iloc[spot] - attention.mean()) / attention.std(ddof=0)).nlargest(8)
+    expected = (attention.iloc[spot] / attention.mean() - 1).nlargest(8)
     assert list(inspector.scores.index) == list(expected.index)
     np.testing.assert_allclose(inspector.scores, expected, rtol=1e-4)
     drawn, names = texts(inspector.bars), adata.uns["pathlens"]["pathways"]["name"]
-    assert drawn[1::2] == [f"+{score:.1f} SD" for score in expected]
+    assert drawn[1::2] == [f"+{score:.0%}" for score in expected]
     for text, pathway in zip(drawn[::2], expected.index, strict=True):
         assert names[pathway].startswith(text.rstrip("…"))
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from pathlens.domains.settings import MAX_DOMAINS
 from scipy.spatial.distance import pdist
 from skimage.color import deltaE_ciede2000, rgb2lab
 
+from pathlens.domains.settings import MAX_DOMAINS
 from pathlens.plots.charts import draw_loss, draw_standout
 from pathlens.plots.colours import Style, domain_colours
 from pathlens.plots.graph import MAX_GENES, draw_graph, lay_out
@@ -46,7 +46,7 @@ def test_bars_are_to_scale_and_long_names_are_shortened():
     long, short = (bar.vertices[:, 0].max() for bar in axes.collections[0].get_paths())
     assert long == pytest.approx(4 * short)
     first, first_score, second, second_score = axes.texts
-    assert (first.get_text(), first_score.get_text()) == (names["a"], "+4.0 SD")
+    assert (first.get_text(), first_score.get_text()) == (names["a"], "+400%")
     assert second.get_text().endswith("…")
     assert second.get_window_extent().x1 < second_score.get_window_extent().x0
 

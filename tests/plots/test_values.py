@@ -33,7 +33,7 @@ def attention():
 
 def test_a_small_pathway_stands_out_where_it_is_unusual(attention):
     standout, exact = Standout(attention), attention[["small", "large"]].astype(float)
-    expected = (exact.loc[0] - exact.mean()) / exact.std(ddof=0)
+    expected = exact.loc[0] / exact.mean() - 1
     pd.testing.assert_series_equal(standout.at(0), expected, check_names=False)
     assert standout.at(1).empty
 

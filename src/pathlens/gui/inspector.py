@@ -44,7 +44,7 @@ class Inspector(Dock):
         self.card = SpotCard(workspace)
         self.bars = Chart(workspace)
         self.bars_caption = label(look="note")
-        self.bars_caption.setToolTip(tooltip(f"{ATTENTION_MEANING} SD: standard deviations."))
+        self.bars_caption.setToolTip(tooltip(ATTENTION_MEANING))
         self.network = Chart(workspace)
         self.graph_title = QElidingLabel()
         self.graph_title.setObjectName("heading")

@@ -70,7 +70,7 @@ def draw_standout(
     # Names lie on their bars, as they are too long for a margin.
     for y, (pathway, score) in enumerate(scores.items()):
         _shorten(write(axes, 0.015, y, names[pathway], style), (right - 0.02) * figure.bbox.width)
-        write(axes, 0.995, y, f"+{score:.1f} SD", style, ha="right", fontsize=FONT_SIZE - 1)
+        write(axes, 0.995, y, f"+{score:.0%}", style, ha="right", fontsize=FONT_SIZE - 1)
 
 
 def _shorten(text: Text, pixels: float) -> None:

@@ -91,6 +91,10 @@ class Standout:
         return pd.Series(shares, self._pathways)
 
     def at(self, spot: int, count: int = 8) -> pd.Series:
-        """Standard deviations above the mean, by pathway id, largest first; none at or below it."""
-        scores = pd.Series((self._attention[spot] - self._mean) / self._spread, self._pathways)
+        """The rise over the section's mean (0.4 is 40%), by pathway id, largest first.
+
+        Standard deviations would put a pathway that hardly varies beside one that doubles.
+        """
+        rise = self._attention[spot] / self._mean.clip(1e-30) - 1
+        scores = pd.Series(np.where(np.isinf(self._spread), 0, rise), self._pathways)
         return scores[scores > 0].nlargest(count)
