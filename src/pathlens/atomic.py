@@ -11,7 +11,7 @@ from pathlens.errors import PathlensError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
-    scratch = path.with_name(f".{uuid4().hex[:12]}.partial")
+    scratch = _scratch_in(path.parent)
     try:
         yield scratch
         scratch.replace(path)
@@ -24,9 +24,13 @@ def check_writable(folder: Path) -> None:
     folder = next(
         (place for place in (folder, *folder.absolute().parents) if place.exists()), folder
     )
-    probe = folder / f".{uuid4().hex[:12]}.partial"
+    probe = _scratch_in(folder)
     try:
         probe.touch()  # on Windows, only trying tells
         probe.unlink()
     except OSError as error:
         raise PathlensError(f"Nothing can be saved in {folder}. Choose another folder.") from error
+
+
+def _scratch_in(folder: Path) -> Path:
+    return folder / f".{uuid4().hex[:12]}.partial"
