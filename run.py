@@ -32,7 +32,7 @@ LIBRARIES = {
     "xcb-shape": "libxcb-shape0",
     "xcb-xinerama": "libxcb-xinerama0",
 }
-TEST_PROGRAMS = {"xvfb-run": "xvfb", "xauth": "xauth"}
+TEST_PROGRAMS = {"xvfb-run": "xvfb", "xauth": "xauth", "mcl": "mcl", "chromium": "chromium"}
 
 
 def call(*command):

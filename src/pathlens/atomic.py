@@ -11,12 +11,22 @@ from pathlens.errors import PathlensError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     scratch = _scratch_in(path.parent)
     try:
         yield scratch
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def check_free(path: Path, overwrite: bool) -> None:
+    """Refuse to save a file in place of another unasked, or where nothing can be saved."""
+    if path.is_dir():
+        raise PathlensError(f"{path} is a folder. Choose another name.")
+    if path.exists() and not overwrite:
+        raise PathlensError(f"{path} already exists. Choose another name, or ask to overwrite it.")
+    check_writable(path.parent)
 
 
 def check_writable(folder: Path) -> None:

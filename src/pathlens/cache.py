@@ -42,12 +42,13 @@ class Cached:
         return {}
 
     def save(self, arrays: dict[str, np.ndarray]) -> None:
-        with suppress(OSError, SafetensorError), replacing(self._path) as scratch:
+        with suppress(OSError, SafetensorError):
             files = cache_dir(self._path.parent.name).glob("*.safetensors")
             others = sorted(set(files) - {self._path}, key=os.path.getmtime, reverse=True)
             for old in others[KEPT_FILES - 1 :]:
                 old.unlink()
-            save_file(arrays, scratch)
+            with replacing(self._path) as scratch:
+                save_file(arrays, scratch)
 
 
 def _root() -> Path:

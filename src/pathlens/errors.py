@@ -5,6 +5,10 @@ class PathlensError(Exception):
     """A problem that the user can fix. Its message gives the cause and the remedy."""
 
 
+class PixelSizeNeeded(PathlensError):
+    """The microns per pixel are missing or implausible, so the user has to give them."""
+
+
 class Cancelled(Exception):
     """Raised inside long work once its `Progress` has been cancelled."""
 

@@ -2,11 +2,18 @@
 
 from typing import Final
 
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 
 # obs
 DOMAIN: Final = "domain"
 CONFIDENCE: Final = "domain_confidence"
+SUBDOMAIN: Final = "subdomain"
+EDITED_DOMAIN: Final = "domain_edited"  # only where a person changed the model's domain
+ANNOTATION: Final = "annotation"
+PREDICTED: Final = "annotation_predicted"
+PREDICTED_CONFIDENCE: Final = "annotation_confidence"
+BASAL: Final = "basal_probability"
+TYPICAL: Final = "tile_typical"  # whether a tile is like those that the subtype model learned from
 ARRAY_ROW: Final = "array_row"
 ARRAY_COL: Final = "array_col"
 IN_TISSUE: Final = "in_tissue"
@@ -22,6 +29,7 @@ SPATIAL: Final = "spatial"
 EMBEDDING: Final = "X_pathlens"
 ATTENTION: Final = "pathway_attention"
 ACTIVITY: Final = "pathway_activity"
+LATENTS: Final = "gene_latents"
 
 # uns
 IMAGES: Final = "spatial"  # images and scale factors, laid out as scanpy expects
@@ -41,3 +49,11 @@ LOSS: Final = "loss"
 NOTES: Final = "notes"  # sentences about the analysis, for the user
 SUGGESTED_DOMAINS: Final = "suggested_domains"
 POOLING: Final = "pooled_bins"  # the side, in bins, of the squares that were analysed
+ENCODER: Final = "encoder"  # what made a slide's tile features
+SUBTYPE: Final = "subtype"  # the call, and what it rests on
+REVIEW: Final = "review"  # a person's drawings, classes and notes
+
+
+def colours(key: str) -> str:
+    """Where in `uns` the colours of a categorical column are, as scanpy expects."""
+    return f"{key}_colors"

@@ -15,6 +15,18 @@ contributions:
     - id: napari-pathlens.inspector
       title: Inspect a spot
       python_name: pathlens.gui.inspector:Inspector
+    - id: napari-pathlens.statistics
+      title: Test and map pathways
+      python_name: pathlens.gui.stats.dock:StatisticsDock
+    - id: napari-pathlens.subtype
+      title: Map pancreatic cancer subtype
+      python_name: pathlens.gui.subtype.dock:SubtypeDock
+    - id: napari-pathlens.review
+      title: Annotate, compare and export
+      python_name: pathlens.gui.review.dock:ReviewDock
+    - id: napari-pathlens.cohort
+      title: Analyse and review a cohort
+      python_name: pathlens.gui.cohort_dock:CohortDock
   readers:
     - command: napari-pathlens.get_reader
       filename_patterns: ["*.h5ad", "*.h5", "*.mtx", "*.mtx.gz", "*.tsv", "*.tsv.gz"]
@@ -29,3 +41,11 @@ contributions:
     - command: napari-pathlens.inspector
       display_name: Spot inspector
       default_dock_area: bottom
+    - command: napari-pathlens.statistics
+      display_name: Statistics
+    - command: napari-pathlens.subtype
+      display_name: Subtype
+    - command: napari-pathlens.review
+      display_name: Review
+    - command: napari-pathlens.cohort
+      display_name: Cohort

@@ -26,6 +26,8 @@ class Update:
     """Provisional domain codes, one for each spot, from 0; -1 where there is none."""
     note: str | None = None
     """A sentence that the user should read, such as how many genes matched."""
+    values: np.ndarray | None = None
+    """A map that is filling in: one number for each tile, NaN where there is none yet."""
 
 
 class Progress:
@@ -53,8 +55,9 @@ class Progress:
         loss: float | None = None,
         preview: np.ndarray | None = None,
         note: str | None = None,
+        values: np.ndarray | None = None,
     ) -> None:
         """Tell the listener where the work stands, or raise `Cancelled`."""
         self.check()
         if self._listener is not None:
-            self._listener(Update(stage, done, total, loss, preview, note))
+            self._listener(Update(stage, done, total, loss, preview, note, values))

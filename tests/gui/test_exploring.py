@@ -12,6 +12,7 @@ from scipy.sparse import csr_matrix
 
 from pathlens import keys
 from pathlens.gui.layers import Role
+from pathlens.plots.labelling import Labelling
 
 
 def listed(panel):
@@ -175,7 +176,7 @@ def test_hd_bins_are_a_raster_that_lies_on_the_bins(user, tmp_path, mirror):
 
     codes = np.where(np.arange(len(xy)) == marked, 1, 0)
     for colours in ([(1, 0, 0, 1), (0, 1, 0, 1)], [(1, 0, 0, 1), (0, 0, 1, 1)]):
-        paint = section.overlay.labels(codes, ["1", "2"], np.array(colours, float))
+        paint = section.overlay.labels(Labelling("", codes, ["1", "2"], np.array(colours, float)))
         user.workspace.layers(section).put(Role.PREVIEW, paint)
         user.workspace.show(section, Role.PREVIEW)
         user.layers[Role.PREVIEW].opacity = 1

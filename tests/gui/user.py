@@ -24,13 +24,13 @@ class User:
 
     @property
     def main(self):
-        return self._dock(MAIN_DOCK)
+        return self.dock(MAIN_DOCK)
 
     @property
     def inspector(self):
-        return self._dock(INSPECTOR)
+        return self.dock(INSPECTOR)
 
-    def _dock(self, name):
+    def dock(self, name):
         dock = self.viewer.window.add_plugin_dock_widget(PLUGIN, name)[1]
         self.until(dock.isVisible)
         return dock

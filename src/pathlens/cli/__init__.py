@@ -3,19 +3,35 @@
 import gc
 import sys
 import warnings
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from pathlens.errors import explain
+
+if TYPE_CHECKING:
+    from typer import Typer
+
+# In the order in which `--help` lists their commands.
+_MODULES = (
+    *("view", "domains", "stats", "extend", "export"),
+    *("embed", "subtype_rna", "subtype_model", "batch", "doctor"),
+)
+
+
+def commands() -> "Typer":
+    """The application with every command. Each module adds its own."""
+    for name in _MODULES:
+        import_module(f"{__name__}.{name}")
+    return import_module(f"{__name__}.app").app
 
 
 def main() -> None:
     """Run a command, and turn any failure into a message and an exit status of 1."""
-    from pathlens.cli.commands import app
-
     # Libraries' notices of their own future are nothing that a user can act on.
     warnings.simplefilter("ignore", FutureWarning)
     gc.set_threshold(50_000)  # importing torch makes millions of objects, none of them garbage
     try:
-        app()
+        commands()()
     except Exception as error:
         print(f"Error: {explain(error)}", file=sys.stderr)
         sys.exit(1)

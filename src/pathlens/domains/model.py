@@ -65,7 +65,6 @@ class TrainedModel:
             "genes": self.genes,
             "loss": self.losses,
         }
-        folder.mkdir(parents=True, exist_ok=True)
         with replacing(folder / CARD) as new_card, replacing(folder / WEIGHTS) as new_weights:
             new_weights.write_bytes(weights)
             new_card.write_text(json.dumps(card), encoding="utf-8")

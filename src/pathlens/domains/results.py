@@ -60,7 +60,7 @@ def store_domains(adata: AnnData, support: Tensor, units: Units) -> None:
     names = pd.Index([str(number + 1) for number in range(support.shape[1])], dtype=object)
     adata.obs[keys.DOMAIN] = pd.Categorical.from_codes(codes, names)
     adata.obs[keys.CONFIDENCE] = confidence
-    adata.uns.pop(f"{keys.DOMAIN}_colors", None)  # scanpy's, which belong to the earlier domains
+    adata.uns.pop(keys.colours(keys.DOMAIN), None)  # scanpy's, which belong to the earlier domains
 
 
 def _activity(data: Spots) -> Tensor:

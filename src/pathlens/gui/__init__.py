@@ -3,3 +3,7 @@
 PLUGIN = "napari-pathlens"
 MAIN_DOCK = "Domains"
 INSPECTOR = "Spot inspector"
+STATISTICS = "Statistics"
+SUBTYPE = "Subtype"
+REVIEW = "Review"
+COHORT = "Cohort"

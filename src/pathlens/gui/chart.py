@@ -8,11 +8,16 @@ from typing import TYPE_CHECKING, Any
 import qtpy  # noqa: F401  (first, so that matplotlib takes the same Qt binding)
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
+from napari.utils.notifications import show_error
 from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QSizePolicy
 
+from pathlens.atomic import check_free
+from pathlens.errors import PathlensError, explain
+from pathlens.gui.dialogs import FIGURES, ask_where, suggest
 from pathlens.gui.widgets import style_of
 from pathlens.plots.charts import blank
+from pathlens.plots.saving import save_figure
 
 if TYPE_CHECKING:
     from pathlens.gui.workspace import Workspace
@@ -33,6 +38,19 @@ class Chart(FigureCanvasQTAgg):
         """Show what `plot(figure, style, *arguments)` draws."""
         self._plot, self.arguments = plot, arguments
         self.draw_idle()
+
+    def save_as(self, name: str) -> None:
+        """Ask for a file, and save the figure in it, in the inks of a paper."""
+        start = suggest(self._workspace.current, f"_{name}.png")
+        if (chosen := ask_where(self, "Save figure", start, FIGURES)) is None:
+            return
+        width, height = self.figure.get_size_inches()
+        inches = (max(width, 7), max(height, 4.5))
+        try:
+            check_free(*chosen)
+            save_figure(chosen[0], self._plot, *self.arguments, inches=inches)
+        except (PathlensError, OSError) as error:
+            show_error(explain(error))
 
     def draw(self) -> None:
         self._plot(self.figure, style_of(self._workspace.viewer.theme), *self.arguments)

@@ -7,11 +7,20 @@ from typing import TYPE_CHECKING, Any
 from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
+from pathlens.gui import PLUGIN
 from pathlens.gui.widgets import style_sheet
 from pathlens.gui.workspace import Workspace
 
 if TYPE_CHECKING:
     from napari import Viewer
+
+
+def open_dock(viewer: Viewer, name: str) -> Any:
+    """Bring one of the docks to the front, as a tab beside the others, and return its widget."""
+    holder, dock = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)
+    holder.show()
+    holder.raise_()
+    return dock
 
 
 class Dock(QWidget):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,12 +12,13 @@ from qtpy.QtWidgets import QFileDialog, QSpinBox, QWidget
 from pathlens import keys
 from pathlens.domains.settings import MAX_DOMAINS
 from pathlens.errors import PathlensError
+from pathlens.gui.dialogs import ask_where, suggest
 from pathlens.gui.settings_form import SettingsForm
 from pathlens.gui.widgets import Fold, Message, ProgressRow, button, column, label, row
 
 if TYPE_CHECKING:
     from pathlens.gui.chart import Chart
-    from pathlens.gui.section import Result, Section
+    from pathlens.gui.section import Result
     from pathlens.gui.workspace import Workspace
     from pathlens.progress import Update
 
@@ -112,11 +112,11 @@ class DomainsPanel(QWidget):
             self._shown = result
             automatic = f"Automatic ({result.suggested})" if result else "Automatic"
             self.count.setSpecialValueText(automatic)
-            if result and self._wanted(result) != len(result.names):
-                self.count.setValue(len(result.names))
+            if result and self._wanted(result) != result.count:
+                self.count.setValue(result.count)
         self.run.setEnabled(idle and section is not None)
         self.regroup.setVisible(result is not None)
-        self.regroup.setEnabled(idle and bool(result and self._wanted(result) != len(result.names)))
+        self.regroup.setEnabled(idle and bool(result and self._wanted(result) != result.count))
         for saving in (self.save_result, self.save_model):
             saving.setVisible(result is not None)
             saving.setEnabled(idle)
@@ -144,7 +144,7 @@ class DomainsPanel(QWidget):
     def _draw_curve(self) -> None:
         result, losses = self._workspace.result, list(self.losses)
         if result and not losses:
-            losses = list(result.adata.uns[keys.ROOT][keys.LOSS])
+            losses = list(result.adata.uns[keys.ROOT].get(keys.LOSS, ()))
         if losses:
             from pathlens.gui.chart import Chart
             from pathlens.plots.charts import draw_loss
@@ -172,21 +172,13 @@ class DomainsPanel(QWidget):
     def _save_result(self) -> None:
         if (section := self._workspace.current) is None:
             return
-        start = _suggest(section, "_domains.h5ad")
-        if chosen := QFileDialog.getSaveFileName(self, "Save result", start, "AnnData (*.h5ad)")[0]:
-            # The dialog asked about replacing the name as typed, not one with a suffix added.
-            typed_whole = chosen.lower().endswith(".h5ad")
-            path = Path(chosen if typed_whole else f"{chosen}.h5ad")
-            self._analyst.save_result(section, path, overwrite=typed_whole)
+        start = suggest(section, "_domains.h5ad")
+        if chosen := ask_where(self, "Save result", start, {".h5ad": "AnnData"}):
+            self._analyst.save_result(section, *chosen)
 
     def _save_model(self) -> None:
         if (section := self._workspace.current) is None:
             return
-        title, start = "Name a new folder for the model", _suggest(section, "_model")
+        title, start = "Name a new folder for the model", suggest(section, "_model")
         if chosen := QFileDialog.getSaveFileName(self, title, start)[0]:
             self._analyst.save_model(section, Path(chosen))
-
-
-def _suggest(section: Section, ending: str) -> str:
-    folder = section.request.path.parent if section.request.path else Path.home()
-    return str(folder / (re.sub(r"[^\w.-]+", "_", section.name) + ending))

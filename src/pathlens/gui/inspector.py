@@ -99,7 +99,8 @@ class Inspector(Dock):
         spot, result = self.workspace.spot, self.workspace.result
         self.hint.setVisible(spot is None)
         self._content.setVisible(spot is not None)
-        self.scores = None if result is None or spot is None else result.standout.at(spot)
+        standout = result.standout if result else None
+        self.scores = None if standout is None or spot is None else standout.at(spot)
         if result is None or spot is None:
             caption = "Find the section's domains to see its pathways."
         elif result.codes[spot] < 0:
@@ -143,7 +144,7 @@ class Inspector(Dock):
         from pathlens.plots.graph import draw_graph
 
         section, spot = self.workspace.current, self.workspace.spot
-        if section is None or spot is None:
+        if section is None or section.expression is None or spot is None:
             return
         self.graph = graph
         self._levels = section.expression.of_spot(spot)[

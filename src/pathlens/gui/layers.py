@@ -8,13 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 from napari.layers import Image, Layer
 
+from pathlens import keys
+
 if TYPE_CHECKING:
     from napari import Viewer
 
     from pathlens.gui.overlay import Paint
     from pathlens.gui.section import Section
+    from pathlens.plots.labelling import Labelling
 
 _TAG = "pathlens"
+_LEGEND = "pathlens legend"
 
 
 class Role(StrEnum):
@@ -25,12 +29,36 @@ class Role(StrEnum):
     CONFIDENCE = "Domain confidence"
     DOMAINS = "Domains"
     PREVIEW = "Domains (preview)"
+    SUBDOMAINS = "Sub-domains"
+    ANNOTATIONS = "Annotations"
+    EXTENDED_CONFIDENCE = "Confidence of the extension"
+    EXTENDED = "Extended annotations"
+    BASAL = "Basal-like probability"
+    LOCAL_MORAN = "Local Moran's I"
+    HOT_SPOTS = "Hot and cold spots"
     MAP = "Map"
+    CROSSTALK = "Crosstalk"
+    HIGHLIGHT = "Selected spots"
+    DRAWINGS = "Drawings"
     MARKER = "Chosen spot"
 
 
-VIEWS = (Role.SPOTS, Role.CONFIDENCE, Role.DOMAINS, Role.PREVIEW, Role.MAP)
+ON_TOP = (Role.CROSSTALK, Role.HIGHLIGHT, Role.DRAWINGS, Role.MARKER)
+VIEWS = tuple(role for role in Role if role is not Role.IMAGE and role not in ON_TOP)
 """These cover one another, so they take turns."""
+
+LABELS = {
+    Role.DOMAINS: keys.DOMAIN,
+    Role.ANNOTATIONS: keys.ANNOTATION,
+    Role.EXTENDED: keys.PREDICTED,
+}
+SHARES = {
+    Role.CONFIDENCE: keys.CONFIDENCE,
+    Role.EXTENDED_CONFIDENCE: keys.PREDICTED_CONFIDENCE,
+    Role.BASAL: keys.BASAL,
+}
+"""With `LABELS`, the layers that follow a column of `obs`. These run from 0 to 1."""
+_NUMBERS = (*SHARES, Role.LOCAL_MORAN, Role.MAP)
 
 
 @dataclass(frozen=True)
@@ -56,48 +84,46 @@ def paint_for(section: Section, role: Role) -> Paint | None:
     """The layers that follow from the section alone; None where it has nothing to show."""
     from pathlens.gui.overlay import Paint
     from pathlens.io.frame import image_placement
-    from pathlens.plots.values import SpotMap
+    from pathlens.plots.values import share_map
 
-    result = section.result
     if role is Role.IMAGE and section.pyramid is not None:
         levels = list(section.pyramid.levels)
         scale, translate = image_placement(section.adata, section.pyramid)
         fixed = {"rgb": True, "scale": scale, "translate": translate, "interpolation2d": "linear"}
         fixed |= {"multiscale": len(levels) > 1, "contrast_limits": (0, 255)}
         return Paint("image", levels if len(levels) > 1 else levels[0], fixed, {})
-    if role is Role.SPOTS:
+    if role is Role.SPOTS and section.adata.n_obs:
         return section.overlay.spots(on_image=section.pyramid is not None)
-    if role is Role.CONFIDENCE and result is not None:
-        return section.overlay.values(SpotMap(role, result.confidence, (0.0, 1.0)))
-    if role is Role.DOMAINS and result is not None:
-        return section.overlay.labels(result.codes, result.names, result.colours)
+    if role in SHARES and SHARES[role] in section.adata.obs and section.adata.n_obs:
+        return section.overlay.values(share_map(section.adata, SHARES[role]))
+    if role in LABELS and LABELS[role] in section.labellings and section.adata.n_obs:
+        return section.overlay.labels(section.labellings[LABELS[role]])
     return None
 
 
 def layer_data(section: Section, role: Role, paint: Paint) -> tuple[Any, dict[str, Any], str]:
-    common = {"name": str(role), "units": ("um", "um"), "metadata": {_TAG: Tag(section, role)}}
+    metadata = {_TAG: Tag(section, role), _LEGEND: paint.legend}
+    common = {"name": str(role), "units": ("um", "um"), "metadata": metadata}
     return paint.data, common | paint.fixed | paint.look, paint.kind
 
 
 def first_layers(section: Section) -> list[tuple[Any, dict[str, Any], str]]:
     """All that a section shows when it opens, in the form that napari's readers return."""
-    view = Role.SPOTS if section.result is None else Role.DOMAINS
-    layers = []
-    for role in Role:
-        if paint := paint_for(section, role):
-            layers.append(layer_data(section, role, paint))
-            layers[-1][1]["visible"] = role in (Role.IMAGE, view)
-    return layers
+    layers = {r: layer_data(section, r, paint) for r in Role if (paint := paint_for(section, r))}
+    view = next((role for role in (Role.BASAL, Role.DOMAINS) if role in layers), Role.SPOTS)
+    for role, (_, options, _) in layers.items():
+        options["visible"] = role is view or role not in VIEWS
+    return list(layers.values())
 
 
 def dress(layer: Layer, role: Role) -> None:
     """Set what a layer's constructor cannot."""
     layer.editable = False
-    if role in (Role.CONFIDENCE, Role.MAP):
+    if role in _NUMBERS:
         bar = layer.colorbar if isinstance(layer, Image) else layer.face_colorbar
         bar.position = "middle_right"  # clear of a long title
         bar.visible = True
-    if role in (Role.CONFIDENCE, Role.MAP, Role.PREVIEW):
+    if role in (*_NUMBERS, Role.PREVIEW, Role.HOT_SPOTS):
         layer.name_overlay.font_size = 7  # pathways have long names
         layer.name_overlay.visible = True
 
@@ -119,6 +145,11 @@ class SectionLayers:
         showing = [role for role, layer in self.all().items() if layer.visible and role in VIEWS]
         return showing[-1] if showing else Role.IMAGE
 
+    def legend(self, role: Role) -> Labelling | None:
+        """The categories that a layer shows."""
+        layer = self.all().get(role)
+        return None if layer is None else layer.metadata.get(_LEGEND)
+
     def show(self, view: Role) -> None:
         """Show one view and hide the others, bringing back a layer that was removed."""
         if view not in self.all():
@@ -134,12 +165,15 @@ class SectionLayers:
     def refresh(self, role: Role) -> None:
         if paint := paint_for(self._section, role):
             self.put(role, paint)
+        elif role in LABELS | SHARES:
+            self.remove(role)
 
     def put(self, role: Role, paint: Paint, name: str | None = None) -> None:
         """Repaint the role's layer, or make it, hidden, in its place in the stack."""
         layers = self.all()
         if (layer := layers.get(role)) is not None:
             paint.apply(layer)
+            layer.metadata[_LEGEND] = paint.legend
             layer.editable = False
         else:
             data, options, kind = layer_data(self._section, role, paint)
@@ -150,7 +184,7 @@ class SectionLayers:
             above = [layers[other] for other in order[order.index(role) :] if other in layers]
             active = stack.selection.active
             stack.insert(stack.index(above[0]) if above else len(stack), layer)
-            if role is Role.MARKER and active is not None:
+            if role in ON_TOP and active is not None:
                 stack.selection.active = active
         if name is not None:
             layer.name = name

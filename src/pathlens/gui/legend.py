@@ -1,4 +1,4 @@
-"""The key to the domains' colours."""
+"""The key to the colours on the tissue."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from superqt import QFlowLayout
 from pathlens.gui.widgets import label, tooltip
 
 if TYPE_CHECKING:
-    from pathlens.gui.section import Result
+    from pathlens.plots.labelling import Labelling
 
 
 def colour_chip(chip: QLabel, text: str, rgba: np.ndarray) -> None:
@@ -30,23 +30,26 @@ class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.chips: list[QLabel] = []
+        self._shown: Labelling | None = None
         self._flow = QFlowLayout(self)
         self._flow.setContentsMargins(0, 0, 0, 0)
         self._flow.setHorizontalSpacing(3)
         self._flow.setVerticalSpacing(3)
 
-    def describe(self, result: Result | None) -> None:
+    def describe(self, shown: Labelling | None) -> None:
+        if shown is self._shown:
+            return
+        self._shown = shown
         for chip in self.chips:
             self._flow.removeWidget(chip)
             chip.hide()
             chip.deleteLater()
         self.chips = []
-        if result is None:
+        if shown is None:
             return
-        sizes = np.bincount(result.codes[result.codes >= 0], minlength=len(result.names))
-        for name, colour, size in zip(result.names, result.colours, sizes, strict=True):
+        for name, colour, size in zip(shown.names, shown.colours, shown.sizes, strict=True):
             self.chips.append(chip := label())
             colour_chip(chip, name, colour)
-            share = size / len(result.codes)
-            chip.setToolTip(tooltip(f"Domain {name}: {size:,} spots, {share:.1%} of the section"))
+            share = size / len(shown.codes)
+            chip.setToolTip(tooltip(f"{name}: {size:,} spots, {share:.1%} of the section"))
             self._flow.addWidget(chip)

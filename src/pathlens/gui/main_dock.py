@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qtpy.QtCore import QSize, Qt
-from qtpy.QtWidgets import QScrollArea, QWidget
+from qtpy.QtCore import QSize
 
 from pathlens.gui import INSPECTOR, PLUGIN
 from pathlens.gui.dock import Dock
@@ -15,7 +14,7 @@ from pathlens.gui.domains_panel import DomainsPanel
 from pathlens.gui.open_panel import OpenPanel
 from pathlens.gui.request import Request
 from pathlens.gui.view_panel import ViewPanel
-from pathlens.gui.widgets import column
+from pathlens.gui.widgets import column, scrolling
 
 if TYPE_CHECKING:
     from napari import Viewer
@@ -32,15 +31,9 @@ class MainDock(Dock):
         self.domains = DomainsPanel(workspace)
         self.viewing = ViewPanel(workspace)
         steps = column(self.opening, self.domains, self.viewing)
-        steps.setContentsMargins(6, 2, 6, 4)
         steps.setSpacing(12)
         steps.setStretchFactor(self.viewing, 1)
-        page = QWidget()
-        page.setLayout(steps)
-        self.scroll_area = QScrollArea()
-        self.scroll_area.setWidgetResizable(True)
-        self.scroll_area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.scroll_area.setWidget(page)
+        self.scroll_area = scrolling(steps)
         self.setLayout(column(self.scroll_area))
         self.setMinimumWidth(300)
         self.setAcceptDrops(True)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QWidget
 
 from pathlens.gui.request import Request
-from pathlens.gui.widgets import Message, ProgressRow, button, column, label, row
+from pathlens.gui.widgets import Message, ProgressRow, button, column, label, narrow, row
 
 if TYPE_CHECKING:
     from pathlens.gui.section import Section
@@ -34,7 +34,7 @@ class OpenPanel(QWidget):
             self._open_image,
             "Give this section its full-resolution H&E, for a sharper view and better domains",
         )
-        self.sections = _narrow(QComboBox())
+        self.sections = narrow(QComboBox())
         self.sections.setToolTip("The open sections")
         self.sections.activated.connect(self._on_chosen)
         self.summary = label(look="note")
@@ -112,7 +112,7 @@ class OpenPanel(QWidget):
 
         request, error = self._opener.problem
         if isinstance(error, SeveralSamples):
-            samples = _narrow(QComboBox())
+            samples = narrow(QComboBox())
             samples.addItems(error.samples)
             self.message.ask(
                 "There are several samples here. Which one?",
@@ -152,10 +152,3 @@ class OpenPanel(QWidget):
             ),
             size,
         )
-
-
-def _narrow(box: QComboBox) -> QComboBox:
-    """Keep a long name from widening the dock."""
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    box.setMinimumContentsLength(8)
-    return box

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from napari.layers import Layer
 
     from pathlens.io import SectionInfo
+    from pathlens.plots.labelling import Labelling
     from pathlens.plots.values import SpotMap
 
 _CLEAR = (0.0, 0.0, 0.0, 0.0)
@@ -31,6 +32,7 @@ class Paint:
     data: Any
     fixed: dict[str, Any]
     look: dict[str, Any]
+    legend: Labelling | None = None
 
     def apply(self, layer: Layer) -> None:
         if self.kind != "points" or not np.array_equal(layer.data, self.data):
@@ -69,9 +71,12 @@ class Overlay(ABC):
     def spots(self, on_image: bool) -> Paint:
         """Where the measurements are."""
 
+    def labels(self, shown: Labelling) -> Paint:
+        """Categories."""
+        return replace(self._labels(shown.codes, shown.names, shown.colours), legend=shown)
+
     @abstractmethod
-    def labels(self, codes: np.ndarray, names: list[str], colours: np.ndarray) -> Paint:
-        """Categories: `codes` index `names` and `colours`, and -1 is none."""
+    def _labels(self, codes: np.ndarray, names: list[str], colours: np.ndarray) -> Paint: ...
 
     @abstractmethod
     def values(self, shown: SpotMap) -> Paint:
@@ -86,7 +91,7 @@ class Discs(Overlay):
             "points", self.world.copy(), {"size": self._info.spot_um, "opacity": 0.9}, look
         )
 
-    def labels(self, codes: np.ndarray, names: list[str], colours: np.ndarray) -> Paint:
+    def _labels(self, codes: np.ndarray, names: list[str], colours: np.ndarray) -> Paint:
         look = {
             "features": {"domain": np.array([*names, "none"])[codes]},
             "face_color": np.vstack([colours, _CLEAR])[codes],
@@ -117,9 +122,9 @@ class Raster(Overlay):
 
     def spots(self, on_image: bool) -> Paint:
         veil = np.array([(0.5, 0.5, 0.5, 0.3 if on_image else 1)])
-        return self.labels(np.zeros(len(self.world), int), ["bin"], veil)
+        return self._labels(np.zeros(len(self.world), int), ["bin"], veil)
 
-    def labels(self, codes: np.ndarray, names: list[str], colours: np.ndarray) -> Paint:
+    def _labels(self, codes: np.ndarray, names: list[str], colours: np.ndarray) -> Paint:
         table: Any = {None: _CLEAR} | dict(enumerate([_CLEAR, *colours]))
         look = {
             "colormap": DirectLabelColormap(color_dict=table),
@@ -138,4 +143,4 @@ class Raster(Overlay):
 
 
 def overlay_for(adata: AnnData, info: SectionInfo) -> Overlay:
-    return (Raster if info.platform == "visium_hd" else Discs)(adata, info)
+    return (Raster if info.squares and adata.n_obs else Discs)(adata, info)

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from pathlens import io, keys
 from pathlens.errors import PathlensError
 from pathlens.gui.overlay import overlay_for
-from pathlens.plots.colours import domain_colours
 from pathlens.plots.graph import GeneGraph, lay_out
 from pathlens.plots.values import EXPRESSION_UNIT, Expression, SpotMap, Standout, spot_map
+from pathlens.review.labellings import labellings
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from pathlens.domains.analysis import TrainedModel
     from pathlens.gui.request import Request
     from pathlens.progress import Progress
@@ -33,15 +31,18 @@ class Result:
         stored = adata.uns[keys.ROOT]
         domain = adata.obs[keys.DOMAIN].astype("category")
         self.codes = domain.cat.codes.to_numpy(int)
-        self.names = [str(name) for name in domain.cat.categories]
-        self.colours = domain_colours(len(self.names))
+        """The model's own domains. `Section.labellings` has them with a person's edits."""
+        self.count = len(domain.cat.categories)
         self.confidence = adata.obs[keys.CONFIDENCE].to_numpy(float)
         self.notes = [str(note) for note in stored[keys.NOTES]]
         self.suggested = int(stored[keys.SUGGESTED_DOMAINS])
-        self.standout = Standout(adata.obsm[keys.ATTENTION])
-        telling = self.standout.between(self.codes).sort_values(ascending=False, kind="stable")
-        self.pathways: pd.DataFrame = stored[keys.PATHWAYS].loc[telling.index]
-        """Those whose attention differs most between the domains come first."""
+        self.standout: Standout | None = None
+        self.pathways = pd.DataFrame(columns=["name", "category"])
+        """Those whose attention differs most between the domains come first. A slide has none."""
+        if keys.ATTENTION in adata.obsm:
+            self.standout = Standout(adata.obsm[keys.ATTENTION])
+            telling = self.standout.between(self.codes).sort_values(ascending=False, kind="stable")
+            self.pathways = stored[keys.PATHWAYS].loc[telling.index]
         self._graphs: dict[str, GeneGraph] = {}
 
     def pathway_map(self, key: str, pathway: str) -> SpotMap:
@@ -62,41 +63,40 @@ class Result:
 
 
 def _analysed(adata: AnnData) -> bool:
-    return keys.PATHWAYS in adata.uns.get(keys.ROOT, {}) and keys.DOMAIN in adata.obs
+    return keys.SUGGESTED_DOMAINS in adata.uns.get(keys.ROOT, {}) and keys.DOMAIN in adata.obs
 
 
 class Section:
-    """One section as the docks see it. Only the main thread replaces its `result`."""
+    """One section or slide as the docks see it. Only the main thread changes it."""
 
     def __init__(self, request: Request, progress: Progress) -> None:
         self.request = request
-        if request.path is None:
-            self._opened = io.read_demo()
-        else:
-            self._opened = io.read_section(
-                request.path,
-                image=request.image,
-                microns_per_pixel=request.microns_per_pixel,
-                sample=request.sample,
-                progress=progress,
-            )
+        adata = self._opened = request.read(progress)
         progress.report("Preparing the view")
-        adata = self._opened
-        self.info = io.section_info(adata)
+        self.take(adata)
         self.name = self.info.name
+        self.unsaved = False
+        """Whether it has changed since it was opened or saved."""
         self.pyramid = io.open_image(adata)
         if self.pyramid is not None:
             self.pyramid.prepare(progress)
+
+    def take(self, adata: AnnData) -> None:
+        """Start from other rows, as when a slide is cut into tiles."""
+        self.update(adata)
+        self.info = io.section_info(adata)
         self.overlay = overlay_for(adata, self.info)
-        self.genes = adata.var_names[np.argsort(adata.var_names.str.casefold(), kind="stable")]
-        """In alphabetical order."""
-        self.expression = Expression(io.counts(adata))
+        genes = adata.var_names[: 0 if self.info.is_slide else None]
+        self.genes = genes[np.argsort(genes.str.casefold(), kind="stable")] if len(genes) else genes
+        """In alphabetical order. A slide has none."""
+        self.expression = None if self.info.is_slide else Expression(io.counts(adata))
         self.result = Result(adata) if _analysed(adata) else None
 
-    @property
-    def adata(self) -> AnnData:
-        """Treat it as read-only: workers read it too. To change it, see `working_copy`."""
-        return self._opened if self.result is None else self.result.adata
+    def update(self, adata: AnnData) -> None:
+        """Go on with the same rows under other keys."""
+        self.adata = adata
+        """Read-only, as workers read it too. Change a `Draft`, and `Workspace.commit` that."""
+        self.labellings = labellings(adata)
 
     @property
     def as_opened(self) -> bool:
@@ -109,18 +109,9 @@ class Section:
         if source and path.resolve() == source.resolve() and not _analysed(self._opened):
             raise PathlensError(f"{path.name} is the section's own data. Choose another name.")
 
-    def working_copy(self) -> AnnData:
-        """An AnnData that shares the large arrays, whose keys a worker may add or replace."""
-        adata = self.adata
-        shared = {
-            name: dict(getattr(adata, name)) for name in ("obsm", "varm", "obsp", "varp", "layers")
-        }
-        uns = {key: copy(value) for key, value in adata.uns.items()}
-        return AnnData(
-            adata.X, obs=adata.obs.copy(), var=adata.var.copy(), uns=uns, raw=adata.raw, **shared
-        )
-
     def gene_map(self, gene: str) -> SpotMap:
+        if self.expression is None:
+            raise PathlensError("A slide has no genes to map.")
         values = self.expression.of_gene(self.adata.var_names.get_loc(gene))
         return spot_map(f"{gene}: {EXPRESSION_UNIT}", values)
 

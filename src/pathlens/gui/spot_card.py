@@ -9,6 +9,7 @@ from qtpy.QtCore import QRectF, Qt
 from qtpy.QtGui import QColor, QImage, QPainter, QPen, QPixmap
 from qtpy.QtWidgets import QWidget
 
+from pathlens import keys
 from pathlens.errors import explain
 from pathlens.gui.jobs import Job, Runner
 from pathlens.gui.legend import colour_chip
@@ -49,13 +50,14 @@ class SpotCard(QWidget):
             return
         result, expression = section.result, section.expression
         self.barcode.setText(section.adata.obs_names[spot])
-        facts = [
-            f"{expression.depth[spot]:,.0f} counts",
-            f"{expression.genes_detected(spot):,} genes",
-        ]
+        facts = []
+        if expression is not None:
+            facts.append(f"{expression.depth[spot]:,.0f} counts")
+            facts.append(f"{expression.genes_detected(spot):,} genes")
+        domains = section.labellings.get(keys.DOMAIN)
         self.domain.setVisible(result is not None)
-        if result is not None and (code := result.codes[spot]) >= 0:
-            colour_chip(self.domain, f"Domain {result.names[code]}", result.colours[code])
+        if result and domains and (code := domains.codes[spot]) >= 0:
+            colour_chip(self.domain, f"Domain {domains.names[code]}", domains.colours[code])
             facts.insert(0, f"Confidence {result.confidence[spot]:.0%}")
         else:
             colour_chip(self.domain, "No domain", np.array([0.4, 0.4, 0.4, 1]))
@@ -69,8 +71,7 @@ class SpotCard(QWidget):
 
         def show(patch: np.ndarray | None) -> None:
             if patch is not None:
-                square = section.info.platform == "visium_hd"
-                self._show(patch, section.info.spot_um / side_um, square)
+                self._show(patch, section.info.spot_um / side_um, section.info.squares)
 
         self._patches.queue(
             Job(

@@ -140,9 +140,10 @@ class Analyst(Runner):
         self._analyse("Regrouping", section, work)
 
     def save_result(self, section: Section, path: Path, overwrite: bool) -> None:
+        from pathlens.gui.draft import shallow_copy
         from pathlens.io import write_result
 
-        adata = section.working_copy()
+        adata = shallow_copy(section.adata)
 
         def write() -> None:
             section.check_not_source(path)
@@ -173,9 +174,11 @@ class Analyst(Runner):
     def _analyse(
         self, title: str, section: Section, work: Callable[[AnnData, Progress], Result]
     ) -> None:
+        from pathlens.gui.draft import Draft
+
         def done(result: Result) -> None:
             self._view_before = None
-            self._workspace.set_result(section, result)
+            self._workspace.set_result(section, draft, result)
             self._drop_preview()
 
         def failed(error: Exception) -> None:
@@ -183,11 +186,12 @@ class Analyst(Runner):
             self.failed.emit(error)
 
         if not self.busy:
-            self.section, adata = section, section.working_copy()
-            self.start(Job(title, lambda progress: work(adata, progress), done, failed))
+            self.section, draft = section, Draft(section.adata)
+            self.start(Job(title, lambda progress: work(draft.adata, progress), done, failed))
 
     def _on_update(self, update: Update) -> None:
         from pathlens.plots.colours import domain_colours
+        from pathlens.plots.labelling import Labelling
 
         section, codes = self.section, update.preview
         if section is None or codes is None:
@@ -195,9 +199,8 @@ class Analyst(Runner):
         if self._view_before is None:
             self._view_before = self._workspace.view(section)
         names = [str(code + 1) for code in range(codes.max() + 1)]
-        paint = section.overlay.labels(codes, names, domain_colours(len(names)))
-        self._workspace.layers(section).put(Role.PREVIEW, paint)
-        self._workspace.show(section, Role.PREVIEW)
+        shown = Labelling("Domains", codes, names, domain_colours(len(names)))
+        self._workspace.paint(section, Role.PREVIEW, section.overlay.labels(shown))
 
     def _drop_preview(self) -> None:
         section, self.section = self.section, None

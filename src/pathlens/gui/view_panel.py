@@ -92,8 +92,6 @@ class ViewPanel(QWidget):
         section = self._workspace.current
         self.setEnabled(section is not None)
         self.views[Role.IMAGE].setEnabled(section is not None and section.pyramid is not None)
-        self.legend.describe(result)
-        self.legend.setVisible(result is not None)
         pathways = (self.kinds[keys.ATTENTION], self.kinds[keys.ACTIVITY])
         for needs_result in (self.views[Role.DOMAINS], self.views[Role.CONFIDENCE], *pathways):
             needs_result.setEnabled(result is not None)
@@ -105,6 +103,12 @@ class ViewPanel(QWidget):
         view = self._workspace.view(section) if section else None
         for role, toggle in self.views.items():
             toggle.setChecked(role is view)
+        shown = None
+        if section and view:
+            shown = self._workspace.layers(section).legend(view)
+            shown = shown or section.labellings.get(keys.DOMAIN)
+        self.legend.describe(shown)
+        self.legend.setVisible(shown is not None)
 
     def _show(self, role: Role) -> None:
         if self._workspace.current is not None:

@@ -10,12 +10,14 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
     QProgressBar,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
@@ -92,6 +94,24 @@ def _fill(layout: QBoxLayout, parts: tuple[QWidget | QLayout, ...]) -> QBoxLayou
         else:
             layout.addWidget(part)
     return layout
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    """A page that scrolls where the screen is too low for it."""
+    page, area = QWidget(), QScrollArea()
+    layout.setContentsMargins(6, 2, 6, 4)
+    page.setLayout(layout)
+    area.setWidgetResizable(True)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(page)
+    return area
+
+
+def narrow(box: QComboBox) -> QComboBox:
+    """Keep a long name from widening the dock."""
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setMinimumContentsLength(8)
+    return box
 
 
 def fill_screen(window: Any) -> None:

@@ -11,13 +11,16 @@ from weakref import WeakValueDictionary
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from pathlens import keys
-from pathlens.gui.layers import Role, SectionLayers, dress, tag_of, untag
+from pathlens.gui.layers import LABELS, SHARES, VIEWS, Role, SectionLayers, dress, tag_of, untag
 
 if TYPE_CHECKING:
+    from anndata import AnnData
     from napari import Viewer
     from napari.layers import Layer
     from napari.utils.events import Event
 
+    from pathlens.gui.draft import Draft
+    from pathlens.gui.overlay import Paint
     from pathlens.gui.section import Result, Section
 
 GENE = "gene"
@@ -44,6 +47,8 @@ class Workspace(QObject):
 
     changed = Signal()
     """The open sections, the current one or its result changed."""
+    committed = Signal(object, object)
+    """Carries a section, and the set of its stored keys that changed."""
     view_changed = Signal()
     map_changed = Signal()
     spot_changed = Signal()
@@ -116,6 +121,8 @@ class Workspace(QObject):
         if self.current is None:
             return
         world, camera = self.current.overlay.world, self.viewer.scene.camera
+        if not len(world):
+            return
         low, high = world.min(axis=0), world.max(axis=0)
         camera.center = (0, *((low + high) / 2))
         extent = 1.1 * (high - low) + 2 * self.current.info.pitch_um
@@ -124,18 +131,29 @@ class Workspace(QObject):
     def view(self, section: Section) -> Role:
         if section is self.current:
             return self.layers(section).view
-        views = [role for role in self._choices[section].shelved if role is not Role.MARKER]
+        views = [role for role in self._choices[section].shelved if role in VIEWS]
         return views[-1] if views else Role.IMAGE
 
     def show(self, section: Section, view: Role) -> None:
         """Show one of a section's views, now or when the section is next current."""
         if section is not self.current:
-            self._choices[section].shelved = [Role.IMAGE, view, Role.MARKER]
+            self._choices[section].shelved = [Role.IMAGE, view, Role.DRAWINGS, Role.MARKER]
         elif view is Role.MAP and self.mapped and view not in self.layers(section).all():
             self.map(*self.mapped)
         else:
             self.layers(section).show(view)
             self.view_changed.emit()
+
+    def paint(self, section: Section, role: Role, paint: Paint, name: str | None = None) -> None:
+        """Show what is not stored in the section, such as a local Moran's I map."""
+        if section not in self._choices:
+            return
+        layers = self.layers(section)
+        layers.put(role, paint, name)
+        if role in VIEWS:
+            self.show(section, role)
+        elif section is self.current and not (layer := layers.all()[role]).visible:
+            layer.visible = True  # setting it is slow
 
     def map(self, kind: str, item: str) -> None:
         """Colour the current section by a gene, or by a pathway's attention or activity."""
@@ -146,8 +164,7 @@ class Workspace(QObject):
             result.pathway_map(kind, item) if result and kind != GENE else section.gene_map(item)
         )
         self._choices[section].mapped = (kind, item)
-        self.layers(section).put(Role.MAP, section.overlay.values(shown), shown.title)
-        self.show(section, Role.MAP)
+        self.paint(section, Role.MAP, section.overlay.values(shown), shown.title)
         self.map_changed.emit()
 
     def pick(self, spot: int) -> None:
@@ -155,22 +172,52 @@ class Workspace(QObject):
         if self.current is None:
             return
         self._choices[self.current].spot = spot
-        layers = self.layers(self.current)
-        layers.put(Role.MARKER, self.current.overlay.marker(spot, self.viewer.scene.camera.zoom))
-        if not (marker := layers.all()[Role.MARKER]).visible:  # setting it is slow
-            marker.visible = True
+        marker = self.current.overlay.marker(spot, self.viewer.scene.camera.zoom)
+        self.paint(self.current, Role.MARKER, marker)
         self.spot_changed.emit()
 
-    def set_result(self, section: Section, result: Result) -> None:
-        """Swap in what a worker computed, and show its domains."""
+    def commit(self, section: Section, draft: Draft) -> None:
+        """Take over a draft's changes, keep those made meanwhile, and repaint their layers."""
+        if section not in self._choices or not draft.fits(section.adata):
+            return
+        merged, changed = draft.onto(section.adata)
+        earlier = section.labellings
+        section.update(merged)
+        section.unsaved |= bool(changed)
+        layers = self.layers(section)
+        for role, key in LABELS.items():
+            if section.labellings.get(key) != earlier.get(key):
+                layers.refresh(role)
+        for role, key in SHARES.items():
+            if key in changed:
+                layers.refresh(role)
+        self.committed.emit(section, changed)
+        self.view_changed.emit()
+
+    def retile(self, section: Section, adata: AnnData) -> None:
+        """Go on with other tiles of a slide, or other features of them."""
+        if section not in self._choices:
+            return
+        section.take(adata)
+        section.unsaved = True
+        self._choices[section].spot = self._choices[section].mapped = None
+        layers = self.layers(section)
+        for role in (*VIEWS, Role.CROSSTALK, Role.HIGHLIGHT, Role.MARKER):
+            layers.remove(role)
+            layers.refresh(role)
+        self.changed.emit()
+
+    def set_result(self, section: Section, draft: Draft, result: Result) -> None:
+        """Swap in the domains that a worker found, and show them."""
+        if not draft.fits(section.adata):
+            return
         earlier, section.result = section.result, result
         layers, choices = self.layers(section), self._choices[section]
         retrained = earlier is None or earlier.model is not result.model
         if retrained and choices.mapped and choices.mapped[0] in (keys.ATTENTION, keys.ACTIVITY):
             choices.mapped = None
             layers.remove(Role.MAP)
-        layers.refresh(Role.CONFIDENCE)
-        layers.refresh(Role.DOMAINS)
+        self.commit(section, draft)
         self.show(section, Role.DOMAINS)
         self.changed.emit()
 

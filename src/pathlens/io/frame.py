@@ -32,14 +32,14 @@ def image_placement(adata: AnnData, pyramid: Pyramid) -> tuple[Pair, Pair]:
 
 
 def bin_raster(adata: AnnData) -> tuple[np.ndarray, tuple[int, int], np.ndarray]:
-    """Lay Visium HD bins out as the pixels of a raster.
+    """Lay Visium HD bins, or a slide's tiles, out as the pixels of a raster.
 
     Returns each bin's (row, column) in the raster, the raster's shape, and the 3 x 3 affine from
     the raster to the world. The array may be rotated or mirrored in the image.
     """
     info, array = section_info(adata), array_coordinates(adata)
-    if info.platform != "visium_hd" or array is None:
-        raise PathlensError("Only Visium HD bins with array coordinates can be shown as a raster.")
+    if not info.squares or array is None:
+        raise PathlensError("Only bins and tiles with array coordinates can be shown as a raster.")
     cells = (array - array.min(axis=0))[:, ::-1].astype(np.int64)
     world = spots_world(adata)
     centred = cells - cells.mean(axis=0)

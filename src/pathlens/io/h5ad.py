@@ -126,6 +126,6 @@ def make_room(adata: AnnData, notes: list[str]) -> None:
         for key in filter(stored.__contains__, names):
             other = free_key(stored, key)
             stored[other] = stored.pop(key)
-            if f"{key}_colors" in adata.uns:
-                adata.uns[f"{other}_colors"] = adata.uns.pop(f"{key}_colors")
+            if keys.colours(key) in adata.uns:
+                adata.uns[keys.colours(other)] = adata.uns.pop(keys.colours(key))
             notes.append(f"The file's own '{key}' is kept as '{other}'.")

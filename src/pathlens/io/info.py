@@ -32,7 +32,7 @@ class SectionInfo:
 
     name: str
     platform: str
-    """One of "visium", "visium_hd", "legacy_st" and "other"."""
+    """One of "visium", "visium_hd", "legacy_st", "slide" and "other"."""
     microns_per_pixel: float
     """For full-resolution pixels, the unit of `obsm["spatial"]`."""
     pitch_um: float
@@ -41,6 +41,18 @@ class SectionInfo:
     """A spot's diameter, or a bin's side."""
     notes: tuple[str, ...] = ()
     """What the user should know, such as why there is no image."""
+    offset: tuple[float, float] = (0.0, 0.0)
+    """The (x, y) of the scanned area in full-resolution pixels, from which QuPath measures."""
+
+    @property
+    def is_slide(self) -> bool:
+        """Whether the rows are a slide's tiles and the columns their image features."""
+        return self.platform == "slide"
+
+    @property
+    def squares(self) -> bool:
+        """Whether the rows are squares that tile a grid, as bins and tiles are."""
+        return self.platform in ("visium_hd", "slide")
 
 
 def section_info(adata: AnnData) -> SectionInfo:
@@ -59,6 +71,7 @@ def section_info(adata: AnnData) -> SectionInfo:
         float(record["pitch_um"]),
         float(record["spot_um"]),
         tuple(map(str, notes)),
+        (float(record.get("offset_x", 0)), float(record.get("offset_y", 0))),
     )
 
 

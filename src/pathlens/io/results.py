@@ -12,7 +12,7 @@ from anndata.experimental import write_dispatched
 from scipy.sparse import issparse
 
 from pathlens import keys
-from pathlens.atomic import check_writable, replacing
+from pathlens.atomic import check_free, replacing
 from pathlens.errors import PathlensError
 
 
@@ -21,9 +21,7 @@ def check_output(path: str | PathLike[str], overwrite: bool = False) -> None:
     path = Path(path).expanduser()
     if path.suffix.lower() != ".h5ad" or path.is_dir():
         raise PathlensError(f"A result is saved as a file ending in .h5ad, which {path} is not.")
-    if path.exists() and not overwrite:
-        raise PathlensError(f"{path} already exists. Choose another name, or ask to overwrite it.")
-    check_writable(path.parent)
+    check_free(path, overwrite)
 
 
 def fingerprint(path: Path) -> str:
@@ -46,7 +44,6 @@ def write_result(
     stored[keys.VERSION] = keys.FORMAT_VERSION
     adata.strings_to_categoricals()  # as `write_h5ad` does; text with gaps has no other encoding
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
         with (
             replacing(path) as scratch,
             anndata.settings.override(allow_write_nullable_strings=True),

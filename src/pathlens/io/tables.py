@@ -1,4 +1,4 @@
-"""The one reader of people's tables: CSV, TSV and Excel, however they were saved."""
+"""The one reader of people's tables (CSV, TSV and Excel, however saved), and the one writer."""
 
 import csv
 import io
@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from pathlens.atomic import replacing
 from pathlens.errors import PathlensError
 from pathlens.io.files import open_binary, plain_name, read_text, reading
 
 SEPARATORS = "\t,;| "
 HEADER_ROWS = 50  # how far down a header is looked for
+_FORMULA = re.compile(r"'*\s*[=+@-](?![\d.]*$)")
 
 Row = tuple[int, list[str]]  # line number and cells
 
@@ -27,6 +29,7 @@ def read_table(
     optional: Collection[str] = (),
     numeric: Collection[str] = (),
     headerless: bool = False,
+    others: bool = False,
 ) -> pd.DataFrame:
     """Read some columns of a table, indexed by line number so that messages can point at a row.
 
@@ -34,7 +37,7 @@ def read_table(
     case, spaces and punctuation do not count. Those in `optional` are left out when absent. Those
     in `numeric` become floats. The rest stay text, stripped, with "" for an empty cell, so that a
     gene called NA keeps its name. With `headerless`, a table without a header is taken to hold the
-    columns in the order given.
+    columns in the order given. With `others`, the remaining named columns follow, as text.
     """
     path = Path(path)
     required = [name for name in columns if name not in optional]
@@ -43,7 +46,11 @@ def read_table(
         for separator, top, rest in readings:
             for at, (_, header) in enumerate(top):
                 places = _find_columns(path, header, columns, required)
+                if places and others and sum(map(bool, header[1:])) == 0:
+                    continue  # a title, or the wrong separator
                 if places:
+                    if others:
+                        places |= _other_columns(path, header, places)
                     rows = [row for row in (*top[at + 1 :], *rest) if row[1] != header]
                     return _frame(path, rows, places, len(header), numeric, separator)
         for separator, top, rest in readings if headerless else ():
@@ -73,7 +80,7 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     """Split lines into stripped cells, and skip the empty ones."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for cells in reader:
-        cells = [cell.strip() for cell in cells]
+        cells = list(map(_unquoted, cells))
         if any(cells):
             yield reader.line_num, cells
 
@@ -99,7 +106,7 @@ def _sheets(path: Path) -> Iterator[Iterator[Row]]:
             file, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl"
         )
     for sheet in sheets.values():
-        rows = ([cell.strip() for cell in cells] for cells in sheet.to_numpy())
+        rows = (list(map(_unquoted, cells)) for cells in sheet.to_numpy())
         yield ((line, cells) for line, cells in enumerate(rows, 1) if any(cells))
 
 
@@ -124,6 +131,16 @@ def _find_columns(
         if folded[place] and folded.count(folded[place]) > 1:
             raise PathlensError(f"{path.name} has two columns called {header[place]}. Rename one.")
     return places
+
+
+def _other_columns(path: Path, header: list[str], places: dict[str, int]) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for place, name in enumerate(header):
+        if name and place not in places.values():
+            if name in found or name in places:
+                raise PathlensError(f"{path.name} has two columns called {name}. Rename one.")
+            found[name] = place
+    return found
 
 
 def _frame(
@@ -176,3 +193,23 @@ def _numbers(path: Path, text: pd.Series, separator: str) -> pd.Series:
             "if it was cut short."
         )
     return values.astype(float)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write CSV atomically, without the index. Text that a spreadsheet would run stays text."""
+    safe = table.rename(columns=as_text)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        column = safe[name].astype("category")
+        safe[name] = column.map({value: as_text(value) for value in column.cat.categories})
+    with replacing(path) as scratch:
+        safe.to_csv(scratch, index=False, float_format="%.8g", lineterminator="\n")
+
+
+def as_text(cell: object) -> object:
+    """Put an apostrophe before a formula, as spreadsheets do. Reading takes it off again."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _unquoted(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell

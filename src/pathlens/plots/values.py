@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 
+from pathlens import keys
 from pathlens.plots.colours import DIVERGING, SEQUENTIAL
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 ATTENTION_MEANING = (
     "Attention is how much the model relies on a pathway. It is not the pathway's activity."
@@ -36,6 +41,16 @@ def spot_map(title: str, values: np.ndarray, *, signed: bool = False) -> SpotMap
         reach = float(max(-low, high)) or 1.0
         return SpotMap(title, values, (-reach, reach), DIVERGING)
     return SpotMap(title, values, (float(low), float(high if high > low else low + 1)))
+
+
+def share_map(adata: AnnData, key: str) -> SpotMap:
+    """A column of `obs` that runs from 0 to 1: a confidence, or the basal-like probability."""
+    title, colormap = {
+        keys.CONFIDENCE: ("Domain confidence", SEQUENTIAL),
+        keys.PREDICTED_CONFIDENCE: ("Confidence of the extension", SEQUENTIAL),
+        keys.BASAL: ("Basal-like probability", DIVERGING),
+    }[key]
+    return SpotMap(title, adata.obs[key].to_numpy(float), (0.0, 1.0), colormap)
 
 
 class Expression:

@@ -1,4 +1,4 @@
-"""Thin commands over the Python functions."""
+"""`pathlens domains`."""
 
 import sys
 from pathlib import Path
@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import pathlens
 from pathlens import keys
+from pathlens.cli.app import SECTION_HELP, Device, Image, Mpp, Overwrite, Sample, Seed, app
 from pathlens.errors import PathlensError
 
 if TYPE_CHECKING:
@@ -16,75 +17,6 @@ if TYPE_CHECKING:
 
     from pathlens.pathways import Collection
     from pathlens.progress import Progress
-
-app = typer.Typer(
-    help="Spatial domains and pathway attention for spatial transcriptomics.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
-SECTION_HELP = "A Space Ranger or GEO folder, a legacy ST table, or an .h5ad file."
-Image = Annotated[Path | None, Option(metavar="FILE", help="The full-resolution H&E image.")]
-Sample = Annotated[
-    str | None, Option(metavar="NAME", help="Which of several samples, or Visium HD bin sizes.")
-]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"pathlens {pathlens.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def options(
-    version: Annotated[
-        bool, Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    pass
-
-
-@app.command()
-def demo(
-    no_gui: Annotated[bool, Option("--no-gui", help="Analyse it without a window.")] = False,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="OUT.h5ad", help="Save it; needs --no-gui.")
-    ] = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Open the shipped breast cancer section in napari and find its domains."""
-    if not no_gui:
-        if output is not None:
-            raise PathlensError("Add --no-gui to save to a file, or use Save result in the dock.")
-        from pathlens.gui.app import launch
-
-        launch(demo=True)
-        return
-    from pathlens.cli.terminal import terminal_progress
-    from pathlens.io import check_output
-
-    if output is not None:
-        check_output(output, overwrite)
-    with terminal_progress() as progress:
-        adata = pathlens.read_demo()
-        pathlens.find_domains(adata, progress=progress)
-        summary = _finish(adata, output, overwrite, progress)
-    print(summary)
-
-
-@app.command()
-def view(
-    path: Annotated[Path, Argument(help=SECTION_HELP)], image: Image = None, sample: Sample = None
-) -> None:
-    """Open a section or a saved result in napari."""
-    from pathlens.gui.app import launch
-
-    launch(path, image=image, sample=sample)
 
 
 @app.command()
@@ -94,14 +26,11 @@ def domains(
     n_domains: Annotated[
         int | None, Option("--domains", "-k", metavar="N", help="How many. [default: suggested]")
     ] = None,
-    seed: Annotated[int, Option(metavar="S", help="The same seed gives the same result.")] = 0,
+    seed: Seed = 0,
     image: Image = None,
     no_image: Annotated[bool, Option("--no-image", help="Use expression alone.")] = False,
     sample: Sample = None,
-    mpp: Annotated[
-        float | None,
-        Option(metavar="X", help="Microns per full-resolution pixel, if not measured."),
-    ] = None,
+    mpp: Mpp = None,
     pathways: Annotated[
         str,
         Option(
@@ -119,7 +48,7 @@ def domains(
         ),
     ] = "default",
     epochs: Annotated[int | None, Option(metavar="N", help="[default: the preset's]")] = None,
-    device: Annotated[str, Option(metavar="D", help="auto, cpu, cuda, cuda:1 or mps.")] = "auto",
+    device: Device = "auto",
     save_model: Annotated[
         Path | None, Option(metavar="DIR", help="Also save the trained model.")
     ] = None,
@@ -171,7 +100,7 @@ def domains(
                 progress=progress,
                 **how,
             )
-        summary = _finish(adata, output, overwrite, progress)
+        summary = finish(adata, output, overwrite, progress)
     print(summary)
     if save_model is not None:
         trained.save(save_model, overwrite=overwrite)
@@ -192,7 +121,7 @@ def _pathways(source: str, accepted: bool) -> "Collection":
         ) from None
 
 
-def _finish(adata: "AnnData", output: Path | None, overwrite: bool, progress: "Progress") -> str:
+def finish(adata: "AnnData", output: Path | None, overwrite: bool, progress: "Progress") -> str:
     summary = (
         f"Found {adata.obs[keys.DOMAIN].nunique()} domains in {adata.n_obs:,} spots "
         f"(suggested: {adata.uns[keys.ROOT][keys.SUGGESTED_DOMAINS]})."

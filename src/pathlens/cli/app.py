@@ -1,0 +1,49 @@
+"""The command that the others belong to, and the options that they share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import pathlens
+
+app = typer.Typer(
+    help="Spatial domains, pathways and pancreatic cancer subtype, on sections and slides.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+subtype = typer.Typer(
+    help="Pancreatic cancer subtype, from RNA and from H&E.", no_args_is_help=True
+)
+app.add_typer(subtype, name="subtype")
+
+SECTION_HELP = "A Space Ranger or GEO folder, a legacy ST table, or an .h5ad file."
+Image = Annotated[Path | None, Option(metavar="FILE", help="The full-resolution H&E image.")]
+Sample = Annotated[
+    str | None, Option(metavar="NAME", help="Which of several samples, or Visium HD bin sizes.")
+]
+Mpp = Annotated[
+    float | None, Option(metavar="X", help="Microns per full-resolution pixel, if not measured.")
+]
+Device = Annotated[str, Option(metavar="D", help="auto, cpu, cuda, cuda:1 or mps.")]
+Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same result.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"pathlens {pathlens.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass

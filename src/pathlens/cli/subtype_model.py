@@ -1,0 +1,1 @@
+"""`pathlens subtype train` and `pathlens subtype predict`."""

@@ -1,0 +1,1 @@
+"""`pathlens subtype label` and `pathlens subtype screen`."""

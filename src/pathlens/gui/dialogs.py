@@ -1,0 +1,37 @@
+"""Asks where to save."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qtpy.QtWidgets import QFileDialog, QWidget
+
+if TYPE_CHECKING:
+    from pathlens.gui.section import Section
+
+FIGURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF"}
+
+
+def suggest(section: Section | None, ending: str) -> str:
+    """A name beside the section's own files."""
+    folder = section.request.path.parent if section and section.request.path else Path.home()
+    return str(
+        folder / (re.sub(r"[^\w.-]+", "_", section.name if section else "pathlens") + ending)
+    )
+
+
+def ask_where(
+    parent: QWidget, title: str, start: str, kinds: Mapping[str, str]
+) -> tuple[Path, bool] | None:
+    """A path that ends in one of the `kinds`, and whether the user agreed to replace it."""
+    filters = {f"{name} (*{suffix})": suffix for suffix, name in kinds.items()}
+    chosen, picked = QFileDialog.getSaveFileName(parent, title, start, ";;".join(filters))
+    if not chosen:
+        return None
+    if chosen.lower().endswith(tuple(kinds)):
+        return Path(chosen), True
+    # The dialog asked about replacing the name as typed, not one with a suffix added.
+    return Path(chosen + filters.get(picked, next(iter(kinds)))), False

@@ -1,0 +1,45 @@
+"""Read a table that gives spots a label, as Loupe or a spreadsheet saves it."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pathlens.errors import PathlensError
+from pathlens.io.discover import some
+from pathlens.io.positions import bare_barcodes
+from pathlens.io.tables import read_table
+
+NO_LABEL = ("", "na", "n/a", "nan", "unlabelled", "unlabeled")
+_BARCODE = {"barcode": ("barcodes", "spot", "spot_id", "tile", "id", "")}
+
+
+def read_labels(path: str | PathLike[str], spots: pd.Index, column: str | None = None) -> pd.Series:
+    """Each of the `spots`' label, as a categorical that is named after its column.
+
+    Without `column`, the first one after the barcodes is used.
+    """
+    path = Path(path).expanduser()
+    table = read_table(path, _BARCODE, others=True)
+    barcodes = table.pop("barcode")
+    names = {name.casefold(): name for name in table}
+    if column is not None and column.casefold() not in names:
+        raise PathlensError(f"{path.name} has no column {column}. Choose from: {some([*table])}.")
+    labels = table[table.columns[0] if column is None else names[column.casefold()]]
+    labels = labels.mask(labels.str.casefold().isin(NO_LABEL)).set_axis(barcodes).dropna()
+    listed, own = pd.Index(labels.index), spots
+    if not listed.isin(own).all():
+        listed, own = bare_barcodes(listed), bare_barcodes(own)
+    pairs = pd.DataFrame({"spot": listed, "label": labels.to_numpy()}).drop_duplicates()
+    if len(twice := pairs["spot"][pairs["spot"].duplicated()]):
+        raise PathlensError(
+            f"{path.name} gives the spot {twice.iloc[0]} two labels. Keep one sample's rows."
+        )
+    values = pairs.set_index("spot")["label"].reindex(own).to_numpy(object)
+    if pd.isna(values).all():
+        raise PathlensError(
+            f"{path.name} labels none of this section's spots, such as {spots[0]}. "
+            "Use the labels of the same sample."
+        )
+    return pd.Series(pd.Categorical(np.asarray(values)), spots, name=labels.name)

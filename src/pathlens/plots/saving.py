@@ -1,0 +1,32 @@
+"""Saves a figure in the inks and formats of a paper."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from pathlens.atomic import replacing
+from pathlens.errors import PathlensError
+from pathlens.plots.colours import Style
+
+FORMATS = (".png", ".svg", ".pdf")
+
+
+def save_figure(
+    path: Path,
+    plot: Callable[..., object],
+    *arguments: Any,
+    inches: tuple[float, float] = (7, 5),
+    dpi: int = 300,
+) -> None:
+    """Save what `plot(figure, style, *arguments)` draws. The suffix picks the format."""
+    suffix = path.suffix.lower()
+    if suffix not in FORMATS:
+        raise PathlensError(f"A figure is saved as .png, .svg or .pdf, which {path.name} is not.")
+    figure = Figure(inches, dpi=96)
+    plot(figure, Style(), *arguments)
+    # Text stays text, so that it can be edited.
+    with rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}), replacing(path) as scratch:
+        figure.savefig(scratch, format=suffix[1:], dpi=dpi)

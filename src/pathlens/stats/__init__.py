@@ -1,0 +1,1 @@
+"""Domain tests, heterogeneity, Moran's I, sub-domains, crosstalk and evaluation."""

@@ -1,0 +1,1 @@
+"""Pancreatic cancer subtype: RNA scores, gene-module screening and the histology model."""
