@@ -9,6 +9,8 @@ DOMAIN: Final = "domain"
 CONFIDENCE: Final = "domain_confidence"
 SUBDOMAIN: Final = "subdomain"
 EDITED_DOMAIN: Final = "domain_edited"  # only where a person changed the model's domain
+EDITED_FROM: Final = "domain_when_edited"  # the model's domains at the last edit
+REVIEWED_DOMAIN: Final = "domain_reviewed"  # the domains with the edits; written on saving
 ANNOTATION: Final = "annotation"
 PREDICTED: Final = "annotation_predicted"
 PREDICTED_CONFIDENCE: Final = "annotation_confidence"
@@ -52,6 +54,7 @@ POOLING: Final = "pooled_bins"  # the side, in bins, of the squares that were an
 ENCODER: Final = "encoder"  # what made a slide's tile features
 SUBTYPE: Final = "subtype"  # the call, and what it rests on
 REVIEW: Final = "review"  # a person's drawings, classes and notes
+EXTENSION: Final = "extension"  # which marks were extended, and where to mark next
 
 
 def colours(key: str) -> str:

@@ -60,6 +60,8 @@ def store_domains(adata: AnnData, support: Tensor, units: Units) -> None:
     names = pd.Index([str(number + 1) for number in range(support.shape[1])], dtype=object)
     adata.obs[keys.DOMAIN] = pd.Categorical.from_codes(codes, names)
     adata.obs[keys.CONFIDENCE] = confidence
+    if keys.REVIEWED_DOMAIN in adata.obs:
+        del adata.obs[keys.REVIEWED_DOMAIN]
     adata.uns.pop(keys.colours(keys.DOMAIN), None)  # scanpy's, which belong to the earlier domains
 
 

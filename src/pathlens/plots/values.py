@@ -45,12 +45,19 @@ def spot_map(title: str, values: np.ndarray, *, signed: bool = False) -> SpotMap
 
 def share_map(adata: AnnData, key: str) -> SpotMap:
     """A column of `obs` that runs from 0 to 1: a confidence, or the basal-like probability."""
-    title, colormap = {
-        keys.CONFIDENCE: ("Domain confidence", SEQUENTIAL),
-        keys.PREDICTED_CONFIDENCE: ("Confidence of the extension", SEQUENTIAL),
-        keys.BASAL: ("Basal-like probability", DIVERGING),
-    }[key]
-    return SpotMap(title, adata.obs[key].to_numpy(float), (0.0, 1.0), colormap)
+    values = adata.obs[key].to_numpy(float)
+    if key != keys.BASAL:
+        title = "Domain confidence" if key == keys.CONFIDENCE else "Confidence of the extension"
+        return SpotMap(title, values, (0.0, 1.0))
+    record = adata.uns.get(keys.ROOT, {}).get(keys.SUBTYPE, {})
+    first = str(record.get("names", ["basal-like"])[0])
+    title = probability_title(first, bool(record.get("practice")))
+    return SpotMap(title, values, (0.0, 1.0), DIVERGING)
+
+
+def probability_title(name: str, practice: bool) -> str:
+    """The title of a map of the probability of the class `name`."""
+    return f"{name[:1].upper()}{name[1:]} probability{' (PRACTICE, not PDAC)' if practice else ''}"
 
 
 class Expression:
