@@ -1,0 +1,125 @@
+"""A gene module: its co-expression graph, and the Laplacian that constrains the H&E model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pathlens.atomic import check_free
+from pathlens.errors import PathlensError
+from pathlens.io.tables import read_table, write_table
+from pathlens.pathways.genes import canonical_names, pathway_genes
+
+GENES, EDGES, LAPLACIAN = FILES = ("module.csv", "edges.csv", "laplacian.csv")
+MAX_GENES = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class GeneModule:
+    genes: tuple[str, ...]
+    weights: np.ndarray
+    """Genes x genes: the size of Spearman's correlation, with zeros on the diagonal."""
+    details: pd.DataFrame | None = None
+    """Further columns of module.csv, with a row for each gene."""
+
+    @property
+    def laplacian(self) -> np.ndarray:
+        """L = D - A. No weight is negative, so it is positive semi-definite."""
+        return np.diag(self.weights.sum(axis=1)) - self.weights
+
+    @property
+    def table(self) -> pd.DataFrame:
+        table = pd.DataFrame({"gene": self.genes})
+        if self.details is not None:
+            table = table.join(self.details.reset_index(drop=True))
+        return table.assign(degree=self.weights.sum(axis=1))
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write module.csv, edges.csv and laplacian.csv."""
+        folder, genes = Path(folder).expanduser(), np.array(self.genes, object)
+        for name in FILES:
+            check_free(folder / name, overwrite)
+        first, second = np.nonzero(np.triu(self.weights))
+        ends = {"source": genes[first], "target": genes[second]}
+        write_table(pd.DataFrame({**ends, "weight": self.weights[first, second]}), folder / EDGES)
+        laplacian = pd.DataFrame(self.laplacian, pd.Index(genes, name="gene"), genes)
+        write_table(laplacian.reset_index(), folder / LAPLACIAN)
+        write_table(self.table, folder / GENES)
+
+
+def unit_ranks(values: np.ndarray) -> np.ndarray:
+    """Genes x samples, from samples x genes, whose dot products are Spearman's correlations."""
+    ranks = pd.DataFrame(values).rank().to_numpy().T
+    ranks = np.nan_to_num(ranks - (np.isfinite(ranks).sum(axis=1, keepdims=True) + 1) / 2)
+    length = np.linalg.norm(ranks, axis=1, keepdims=True)
+    return np.ascontiguousarray(ranks / np.where(length > 0, length, 1))
+
+
+def graph_of(ranks: np.ndarray) -> np.ndarray:
+    """The weights between the rows of `unit_ranks`."""
+    weights = np.abs(ranks @ ranks.T)
+    np.fill_diagonal(weights, 0)
+    return weights
+
+
+def module_of(expression: pd.DataFrame, genes: Iterable[str]) -> GeneModule:
+    """The dominant community of these genes' graph. `expression` is samples x genes.
+
+    Genes that were not measured, or that never vary, are left out.
+    """
+    from pathlens.subtype.communities import dominant
+
+    measured = pd.Index(canonical_names(pd.DataFrame(index=expression.columns)))
+    genes = list(genes)
+    symbol = pathway_genes(genes)
+    places = measured.get_indexer(pd.Index(list(dict.fromkeys(symbol[gene] for gene in genes))))
+    places = places[places >= 0]
+    _check_size(len(places))
+    ranks = unit_ranks(expression.iloc[:, places].to_numpy(float))
+    varying = ranks.any(axis=1)
+    weights = graph_of(ranks[varying])
+    if not weights.any():
+        raise PathlensError(
+            f"Only {varying.sum()} of the {len(genes)} genes were measured and vary, which makes "
+            "no graph. Choose other genes."
+        )
+    kept = dominant(weights)
+    return GeneModule(tuple(measured[places[varying][kept]]), weights[np.ix_(kept, kept)])
+
+
+def read_module(folder: str | PathLike[str]) -> GeneModule:
+    """Read what `GeneModule.save` wrote. Genes may have been deleted from module.csv."""
+    folder = Path(folder).expanduser()
+    folder = folder.parent if folder.name == GENES else folder
+    for name in (GENES, EDGES):
+        if not (folder / name).is_file():
+            raise PathlensError(
+                f"{folder} has no {name}. Choose a folder that 'pathlens subtype screen' wrote."
+            )
+    listed = read_table(folder / GENES, {"gene": ("symbol",)})["gene"]
+    genes = pd.Index(listed[listed != ""].unique())
+    _check_size(len(genes))
+    edges = read_table(
+        folder / EDGES, {"source": (), "target": (), "weight": ()}, numeric=["weight"]
+    )
+    first, second = (genes.get_indexer(edges[end]) for end in ("source", "target"))
+    inside = (first >= 0) & (second >= 0) & (first != second)
+    weights = np.zeros((len(genes), len(genes)))
+    weights[first[inside], second[inside]] = edges["weight"].abs().to_numpy()[inside]
+    if not weights.any():
+        raise PathlensError(
+            f"{EDGES} in {folder} links none of the genes in {GENES}. Screen the cohort again."
+        )
+    return GeneModule(tuple(genes), np.maximum(weights, weights.T))
+
+
+def _check_size(count: int) -> None:
+    if count > MAX_GENES:
+        raise PathlensError(
+            f"A module has at most {MAX_GENES:,} genes, and this has {count:,}. Choose fewer."
+        )

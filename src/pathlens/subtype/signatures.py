@@ -1,0 +1,122 @@
+"""The two gene sets that a subtype score weighs against each other."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pathlens.errors import PathlensError
+from pathlens.io.discover import some
+from pathlens.io.sample_labels import PDAC, two_classes
+from pathlens.io.tables import read_table
+from pathlens.pathways.genes import pathway_genes
+
+MIN_GENES = 3
+"""Of each set, among the measured genes."""
+_COLUMNS = {
+    "gene": ("symbol", "gene symbol", "symbol current", "gene name", "genes"),
+    "set": ("subtype", "class", "programme", "program", "signature", "label", "group"),
+}
+
+
+@dataclass(frozen=True)
+class Signature:
+    """Two programmes. Probabilities are those of the first, whatever it is called."""
+
+    basal: tuple[str, ...]
+    classical: tuple[str, ...]
+    names: tuple[str, str] = ("first programme", "second programme")
+    title: str = "the given genes"
+    unspecific: tuple[str, ...] = ()
+    """Members that other cells also express, so that they are no sign of tumour."""
+    min_share: float = 0.0
+    """A spot is called only if the other members make up this share of its counts."""
+
+    def __post_init__(self) -> None:
+        symbol = pathway_genes([*self.basal, *self.classical, *self.unspecific])
+        for field in ("basal", "classical", "unspecific"):
+            genes = dict.fromkeys(symbol[gene] for gene in getattr(self, field))
+            object.__setattr__(self, field, tuple(genes))
+        for name, own in zip(self.names, self.distinct, strict=True):
+            if len(own) < MIN_GENES:
+                raise PathlensError(
+                    f"The set '{name}' has {len(own)} genes of its own. Give at least {MIN_GENES}."
+                )
+
+    @property
+    def genes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.basal, *self.classical)))
+
+    @property
+    def distinct(self) -> tuple[list[str], list[str]]:
+        """Each set without the genes that are in both, which cannot tell them apart."""
+        return (
+            [gene for gene in self.basal if gene not in self.classical],
+            [gene for gene in self.classical if gene not in self.basal],
+        )
+
+    def locate(self, measured: pd.Index) -> tuple[np.ndarray, np.ndarray]:
+        """Where each set's genes are among canonical names. Too few of them are refused."""
+        first, second = (np.flatnonzero(measured.isin(own)) for own in self.distinct)
+        for name, own, found in zip(self.names, self.distinct, (first, second), strict=True):
+            if len(found) < MIN_GENES:
+                raise PathlensError(
+                    f"Only {len(found)} of the {len(own)} {name} genes ({some(own)}) are among "
+                    f"the {len(measured):,} measured ({some(list(measured))}), and at least "
+                    f"{MIN_GENES} are needed. Use data with all genes, or other gene sets."
+                )
+        return first, second
+
+    def coverage(self, first: np.ndarray, second: np.ndarray) -> str:
+        """A sentence on what `locate` found."""
+        found = zip(self.names, self.distinct, (first, second), strict=True)
+        parts = [f"{len(at)} of the {len(own)} {name} genes" for name, own, at in found]
+        return f"{' and '.join(parts)} were measured."
+
+
+# Moffitt et al. 2015, Nature Genetics 47:1168, under today's symbols.
+MOFFITT = Signature(
+    basal=(
+        *("ANXA8L1", "AREG", "CST6", "CTSV", "DHRS9", "FAM83A", "FGFBP1", "GPR87", "KRT15"),
+        *("KRT17", "KRT6A", "KRT6C", "KRT7", "LEMD1", "LY6D", "S100A2", "SCEL", "SERPINB3"),
+        *("SERPINB4", "SLC2A1", "SPRR1B", "SPRR3", "TNS4", "UCA1", "VGLL1"),
+    ),
+    classical=(
+        *("AGR2", "AGR3", "ANXA10", "BTNL8", "CDH17", "CEACAM6", "CLRN3", "CTSE", "CYP3A7"),
+        *("FAM3D", "KRT20", "LGALS4", "LYZ", "MYO1A", "PLA2G10", "PRR15L", "REG4", "SPINK4"),
+        *("ST6GALNAC1", "TFF1", "TFF2", "TFF3", "TMEM238L", "TSPAN8", "VSIG2"),
+    ),
+    names=PDAC,
+    title="Moffitt's genes",
+    # From macrophages, from any cell short of oxygen, and from lymphocytes and mast cells.
+    unspecific=("LYZ", "SLC2A1", "AREG"),
+    # They are about 1% of a tumour's RNA, so this is a spot that is a tenth tumour.
+    min_share=0.001,
+)
+
+
+def read_signature(path: str | PathLike[str]) -> Signature:
+    """Read a table with the columns gene and set, or a GMT file of two sets.
+
+    The first set is the basal-like one if there is one, and otherwise the one that comes first.
+    """
+    path = Path(path).expanduser()
+    if path.name.lower().endswith((".gmt", ".gmt.gz")):
+        from pathlens.subtype.enrichment import read_gene_sets
+
+        table = read_gene_sets(path).rename(columns={"name": "set"})
+    else:
+        table = read_table(path, _COLUMNS)
+        table = table[table["gene"] != ""]
+    first, names = two_classes(table["set"], path.name)
+    opening = bool(first.dropna().iloc[0])
+    if names != PDAC and not opening:
+        first, names = 1 - first, (names[1], names[0])
+    genes = table["gene"]
+    read = Signature(tuple(genes[first == 1]), tuple(genes[first == 0]), names, path.name)
+    same = [set(own) for own in read.distinct] == [set(own) for own in MOFFITT.distinct]
+    return MOFFITT if same else read
