@@ -73,7 +73,7 @@ def domains(
             "--model or --recut. Leave them out."
         )
     if save_model is not None:
-        from pathlens.domains.model import check_model_folder
+        from pathlens.model_folder import check_model_folder
 
         check_model_folder(save_model, overwrite)
     how: dict[str, Any] = {"model": model}

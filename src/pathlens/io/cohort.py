@@ -1,0 +1,139 @@
+"""Read a cohort table: a slide, a feature file or a section in each row."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path, PureWindowsPath
+
+import pandas as pd
+
+from pathlens.errors import PathlensError
+from pathlens.io.labels import NO_LABEL
+from pathlens.io.tables import read_table
+
+_COLUMNS = {
+    "path": (
+        *("file", "filename", "slide_path", "slide_file", "feature_file", "features", "slide"),
+        *("section", "folder", "image", "slide_id", "sample"),
+    ),
+    "patient": ("patient_id", "case", "case_id", "subject", "donor"),
+    "label": ("subtype", "call", "class"),
+    "confidence": ("tier",),
+    "mpp": ("microns_per_pixel", "um_per_pixel", "pixel_size"),
+    "image": (),
+    "name": ("id",),
+    "sample": (),
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row. What the table does not give is "" or None."""
+
+    line: int
+    name: str
+    """No two rows have the same one, in any letter case. It may hold any character."""
+    path: Path
+    """It may not exist."""
+    patient: str = ""
+    label: str = ""
+    confidence: str = ""
+    microns_per_pixel: float | None = None
+    image: Path | None = None
+    """A section's full-resolution image."""
+    sample: str | None = None
+    """Which of several samples in `path`."""
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """A table's rows, in its order."""
+
+    path: Path
+    rows: list[Row]
+    others: pd.DataFrame
+    """The remaining columns, as text, by line number."""
+
+    @contextmanager
+    def at(self, row: Row) -> Iterator[None]:
+        """Say which row an error is about."""
+        try:
+            yield
+        except PathlensError as error:
+            if len(error.args) == 1:
+                error.args = (f"Line {row.line} of {self.path.name}: {error}",)
+            raise
+
+
+def read_cohort(path: str | PathLike[str], *, label_column: str | None = None) -> Cohort:
+    """Read a table whose paths are absolute, or relative to the table's folder.
+
+    Only the column of paths is needed: `path`, `slide`, `features` or `section`. The others are
+    `patient`, `label` (or `label_column`), `confidence`, `mpp`, `image`, `name` and `sample`.
+    """
+    path = Path(path).expanduser().absolute()
+    label = label_column or "label"
+    columns = {label: () if label_column else _COLUMNS["label"]}
+    columns |= {name: accepted for name, accepted in _COLUMNS.items() if name != "label"}
+    optional = set(columns) - {"path", label_column}
+    try:
+        table = read_table(path, columns, optional=optional, others=True)
+    except PathlensError:  # `others` takes a header of one column for a title
+        table = read_table(path, columns, optional=optional)
+    known = table.reindex(columns=list(columns), fill_value="")
+    rows = []
+    for (line, cells), name in zip(known.iterrows(), _names(known), strict=True):
+        where = f"Line {line} of {path.name}"
+        if not cells["path"]:
+            raise PathlensError(f"{where} names no file. Fill it in, or remove the row.")
+        rows.append(
+            Row(
+                int(line),
+                name,
+                _beside(path, cells["path"]),
+                _given(cells["patient"]),
+                _given(cells[label]),
+                _given(cells["confidence"]),
+                _pixel_size(_given(cells["mpp"]), where),
+                _beside(path, cells["image"]) if _given(cells["image"]) else None,
+                cells["sample"] or None,
+            )
+        )
+    return Cohort(path, rows, table.drop(columns=list(columns), errors="ignore"))
+
+
+def _given(cell: str) -> str:
+    return "" if cell.casefold() in NO_LABEL else cell
+
+
+def _beside(table: Path, cell: str) -> Path:
+    """A table made on Windows has backslashes, wherever it is read."""
+    path = table.parent / Path(cell).expanduser()
+    return path if path.exists() else table.parent / Path(cell.replace("\\", "/")).expanduser()
+
+
+def _pixel_size(cell: str, where: str) -> float | None:
+    if not cell:
+        return None
+    size = pd.to_numeric(cell.replace(",", "."), errors="coerce")
+    if not 0 < size < 100:
+        raise PathlensError(
+            f"{where} has {cell[:40]} as its microns per pixel. Give a number such as 0.5."
+        )
+    return float(size)
+
+
+def _names(table: pd.DataFrame) -> list[str]:
+    names = []
+    for given, sample, cell in zip(table["name"], table["sample"], table["path"], strict=True):
+        path = PureWindowsPath(cell)  # either kind of slash
+        names.append(given or sample or (path.parent.name if path.name == "outs" else path.stem))
+    counts = Counter(name.casefold() for name in names)
+    return [
+        name if name and counts[name.casefold()] == 1 else f"{name} (line {line})".strip()
+        for name, line in zip(names, table.index, strict=True)
+    ]
