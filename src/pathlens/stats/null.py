@@ -1,0 +1,177 @@
+"""The null that keeps spatial autocorrelation: a smooth random field that ignores the groups.
+
+A field is a mixture of noise and of Gaussian kernels, from one spot's width to the section's. The
+mixture is judged by the variation inside the groups alone, so a true step between them cannot
+widen its own null. Thousands of mixtures are weighed rather than one chosen, and what stays
+uncertain, such as ranges longer than any group, lowers the degrees of freedom of a t-test.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+from scipy.special import stdtr
+
+from pathlens.stats.summaries import averager, column_blocks, group_moments, standardised
+
+_CELLS = 320
+_MIXTURES = 3000
+_FULL_WEIGHT = 30  # finer patterns count less: they are many, and say little about large regions
+_RANGE_STEP = 1.5
+_SHIFTS = (2.0, 0.5, 0.12, 0.03)
+
+
+class FieldNull:
+    """Fitted to each column of `values` (spots x items). `codes` numbers the groups from 0."""
+
+    def __init__(self, values: np.ndarray, xy: np.ndarray, codes: np.ndarray) -> None:
+        self.ranges = _ranges(xy)
+        cell, group = _cells(xy, codes)
+        sizes = np.bincount(cell)
+        kernels = _kernels(xy, cell, self.ranges)
+        # A long kernel is nearly constant: give each the same variance over the section.
+        share = sizes / len(xy)
+        self._mixtures = _mixtures(len(self.ranges)) / (1 - kernels @ share @ share).clip(1e-9)
+        to_groups = averager(group).sign().toarray() * sizes
+        to_groups /= to_groups.sum(axis=1, keepdims=True)
+        self._between = to_groups @ kernels @ to_groups.T
+
+        patterns = _patterns(kernels, sizes, group)
+        inside = len(xy) - len(sizes)
+        spectra = np.column_stack(
+            [
+                ((kernels @ patterns) * patterns).sum(axis=1),
+                (1 - np.einsum("rcc->rc", kernels)) @ sizes / max(inside, 1),
+            ]
+        )
+        weights = np.minimum(1, _FULL_WEIGHT / np.arange(1, spectra.shape[1] + 1))
+        weights[-1] = min(inside, _FULL_WEIGHT / 2)
+        self._freedom = weights.sum()
+
+        self._means = np.empty((len(to_groups), values.shape[1]))
+        power = np.empty((values.shape[1], len(weights)))
+        for block in column_blocks(values):
+            means, squares = group_moments(_unskewed(values[:, block], codes), cell)
+            self._means[:, block] = to_groups @ means
+            power[block, :-1] = (means.T @ patterns) ** 2
+            power[block, -1] = squares.sum(axis=0) / max(inside, 1)
+        expected = (self._mixtures @ spectra).clip(1e-9)
+        self._scale = ((power * weights) @ (1 / expected).T / max(self._freedom, 1)).clip(1e-12)
+        fit = -0.5 * (self._freedom * np.log(self._scale) + np.log(expected) @ weights)
+        self._belief = np.exp((fit - fit.max(axis=1, keepdims=True)).clip(-60))
+        self._belief /= self._belief.sum(axis=1, keepdims=True)
+
+    def p_values(self, contrasts: np.ndarray, differences: np.ndarray) -> np.ndarray:
+        """Two-sided, for contrasts x groups of weights that sum to 0. Returns contrasts x items.
+
+        `differences` are the same contrasts of the values as they were given.
+        """
+        if self._freedom < 1:
+            return np.ones(differences.shape)
+        by_kernel = ((contrasts @ self._between) * contrasts).sum(axis=2)
+        precision = 1 / (self._mixtures @ by_kernel).clip(1e-12)
+        mean = (self._belief / self._scale) @ precision
+        square = (self._belief / self._scale**2) @ precision**2 * (1 + 2 / self._freedom)
+        t = (contrasts @ self._means) * np.sqrt(mean.T)
+        p = 2 * stdtr(2 / (square / mean**2 - 1).T, -abs(t))
+        return np.where(t * differences > 0, p, 1.0)  # a logarithm can turn a slight one round
+
+    @property
+    def mixture(self) -> np.ndarray:
+        """Each item's expected weights of noise, and then of the kernels of `ranges`."""
+        return (self._belief * self._scale) @ self._mixtures
+
+
+def spot_kernels(xy: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    """The correlations of single spots under noise, and then under each of the `ranges`."""
+    distances = cdist(xy, xy, "sqeuclidean")
+    return np.stack([distances == 0, *(_bell(distances, reach**2) for reach in ranges)])
+
+
+def _bell(squared_distance: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    return np.exp(-np.minimum(squared_distance / (2 * variance), 50))
+
+
+def _ranges(xy: np.ndarray) -> np.ndarray:
+    width = np.ptp(xy, axis=0).max() or 1.0
+    gaps = KDTree(xy).query(xy[:: len(xy) // 2000 + 1], 2)[0][:, 1]
+    shortest = 0.8 * np.clip(np.median(gaps), width / 2000, width / 2)
+    return shortest * _RANGE_STEP ** np.arange(np.log(1.5 * width / shortest) / np.log(_RANGE_STEP))
+
+
+def _cells(xy: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cut the groups along a grid. Returns each spot's cell, and each cell's group."""
+    count = codes.max() + 1
+    places = (xy - xy.min(axis=0)) / (np.ptp(xy, axis=0).max() or 1.0)
+    across = 64.0
+    while True:
+        column, row = (places * across).astype(np.int64).T
+        key = (row * 65 + column) * count + codes
+        used = np.bincount(key) > 0
+        if used.sum() <= _CELLS + 4 * count or across < 1:
+            return (used.cumsum() - 1)[key], np.flatnonzero(used) % count
+        across /= 1.08
+
+
+def _kernels(xy: np.ndarray, cell: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    """The covariances of the cells' means under each kernel, taking a cell as a round blob."""
+    sizes = np.bincount(cell)
+    centres, squares = group_moments(xy, cell)
+    spread = squares.sum(axis=1) / (2 * sizes)
+    distances = cdist(centres, centres, "sqeuclidean")
+    kernels = [np.diag(1 / sizes)]
+    for reach in ranges:
+        variance = reach**2 + spread[:, None] + spread
+        kernels.append(reach**2 / variance * _bell(distances, variance))
+        # The mean of a few scattered spots varies more than that of the whole blob.
+        np.fill_diagonal(kernels[-1], np.maximum(kernels[-1].diagonal(), 1 / sizes))
+    return np.stack(kernels)
+
+
+def _patterns(kernels: np.ndarray, sizes: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Contrasts of the cells that no group's mean affects, broadest first: cells x patterns."""
+    root = np.sqrt(sizes)
+    same = (group[:, None] == group) * np.outer(root, root) / np.bincount(group, sizes)[group]
+    residual = (np.eye(len(sizes)) - same) * root
+    vectors = np.linalg.eigh(residual @ kernels.sum(axis=0) @ residual.T)[1]
+    return residual.T @ vectors[:, : group.max() : -1]
+
+
+@cache
+def _mixtures(n_ranges: int) -> np.ndarray:
+    """The prior: noise with up to three bands of ranges, of any strengths. Always the same."""
+    rng = np.random.default_rng(0)
+    shape = (3, _MIXTURES, 1)
+    centre, width = rng.uniform(-0.5, n_ranges - 0.5, shape), 0.3 * 8 ** rng.random(shape) ** 2
+    bands = _bell((np.arange(n_ranges) - centre) ** 2, width**2)
+    strength = 30 ** -rng.random(shape) * (rng.random(shape) < np.array([[[1]], [[0.6]], [[0.3]]]))
+    smooth = (bands / bands.sum(axis=2, keepdims=True) * strength).sum(axis=0)
+    noise = 10 ** rng.uniform(-2.5, 2.5, _MIXTURES)
+    return np.column_stack([noise, smooth / smooth.sum(axis=1, keepdims=True)])
+
+
+def _unskewed(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Take a shifted logarithm where that makes the variation inside the groups more normal."""
+    z = standardised(values).astype(np.float32)
+    step = len(z) // 500 + 1
+    few, mean_of = codes[::step], averager(codes[::step]).astype(np.float32)
+
+    def residuals(sample: np.ndarray) -> np.ndarray:
+        return sample - (mean_of @ sample)[few]
+
+    plain = residuals(z[::step])
+    side = np.where((plain * plain * plain).sum(axis=0) < 0, -1, 1).astype(np.float32)
+    z *= side
+    z -= z.min(axis=0)
+    # Box and Cox's likelihood. The values as they are have a head start.
+    costs = [np.log(plain.std(axis=0) + 1e-9) - 0.05]
+    for shift in _SHIFTS:
+        logs = np.log(z[::step] + shift)
+        costs.append(np.log(residuals(logs).std(axis=0) + 1e-9) + logs.mean(axis=0))
+    best = np.argmin(costs, axis=0)
+    skewed = np.flatnonzero(best)
+    z[:, skewed] = np.log(z[:, skewed] + np.array(_SHIFTS, np.float32)[best[skewed] - 1])
+    return z * side
