@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
@@ -95,7 +95,9 @@ def paint_for(section: Section, role: Role) -> Paint | None:
     if role is Role.SPOTS and section.adata.n_obs:
         return section.overlay.spots(on_image=section.pyramid is not None)
     if role in SHARES and SHARES[role] in section.adata.obs and section.adata.n_obs:
-        return section.overlay.values(share_map(section.adata, SHARES[role]))
+        shown = share_map(section.adata, SHARES[role])
+        paint = section.overlay.values(shown)
+        return replace(paint, look=paint.look | {"name": shown.title})
     if role in LABELS and LABELS[role] in section.labellings and section.adata.n_obs:
         return section.overlay.labels(section.labellings[LABELS[role]])
     return None
@@ -177,9 +179,8 @@ class SectionLayers:
             layer.editable = False
         else:
             data, options, kind = layer_data(self._section, role, paint)
-            layer = Layer.create(
-                data, options | {"visible": False, "name": name or str(role)}, kind
-            )
+            options |= {"visible": False, "name": name or options["name"]}
+            layer = Layer.create(data, options, kind)
             stack, order = self._viewer.layers, list(Role)
             above = [layers[other] for other in order[order.index(role) :] if other in layers]
             active = stack.selection.active

@@ -1,6 +1,8 @@
 """Save a section, with whatever analyses have added to it, as an .h5ad file."""
 
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,14 +16,42 @@ from scipy.sparse import issparse
 from pathlens import keys
 from pathlens.atomic import check_free, replacing
 from pathlens.errors import PathlensError
+from pathlens.io.files import checksum
+
+Inputs = Iterable[str | PathLike[str] | None]
 
 
-def check_output(path: str | PathLike[str], overwrite: bool = False) -> None:
-    """Make the refusals of `write_result` before any work is done."""
+def check_output(path: str | PathLike[str], overwrite: bool = False, inputs: Inputs = ()) -> None:
+    """Make the refusals of `write_result` before any work is done.
+
+    Of the `inputs`, only a saved result may be replaced, as the new result holds all that it does.
+    """
     path = Path(path).expanduser()
     if path.suffix.lower() != ".h5ad" or path.is_dir():
         raise PathlensError(f"A result is saved as a file ending in .h5ad, which {path} is not.")
+    if not is_saved_result(path):
+        check_not_input(path, inputs)
     check_free(path, overwrite)
+
+
+def check_not_input(path: Path, inputs: Inputs = (), adata: anndata.AnnData | None = None) -> None:
+    """Refuse to write over one of the `inputs`, or over a file that `adata` was read from."""
+    if not path.is_file():
+        return
+    stored = {} if adata is None else adata.uns.get(keys.ROOT, {})
+    inputs = (*inputs, stored.get(keys.SECTION, {}).get("image_path"))
+    files = (Path(file).expanduser() for file in inputs if file)
+    known = stored.get(keys.CHECKSUMS, {}).values()
+    if any(file.exists() and file.samefile(path) for file in files) or (
+        known and checksum(path) in known
+    ):
+        raise PathlensError(f"{path.name} is the section's own data. Choose another name.")
+
+
+def is_saved_result(path: Path) -> bool:
+    with suppress(OSError), h5py.File(path, "r") as file:
+        return f"uns/{keys.ROOT}/{keys.VERSION}" in file
+    return False
 
 
 def fingerprint(path: Path) -> str:
@@ -32,7 +62,13 @@ def fingerprint(path: Path) -> str:
 def write_result(
     adata: anndata.AnnData, path: str | PathLike[str], *, overwrite: bool = False
 ) -> None:
-    """Write an .h5ad file that anndata and scanpy open. A failure leaves an earlier file whole."""
+    """Write an .h5ad file that anndata and scanpy open. A failure leaves an earlier file whole.
+
+    The data that the section was read from are never replaced. Where a person has edited the
+    domains, `obs["domain_reviewed"]` is written too.
+    """
+    from pathlens.review.labellings import store_reviewed
+
     path = Path(path).expanduser()
     check_output(path, overwrite)
     stored = adata.uns.setdefault(keys.ROOT, {})
@@ -41,6 +77,9 @@ def write_result(
             f"This section is only a part of {path.name}, whose other spots would be lost. "
             "Choose another name."
         )
+    if not is_saved_result(path):
+        check_not_input(path, adata=adata)
+    store_reviewed(adata)
     stored[keys.VERSION] = keys.FORMAT_VERSION
     adata.strings_to_categoricals()  # as `write_h5ad` does; text with gaps has no other encoding
     try:

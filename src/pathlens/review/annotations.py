@@ -1,0 +1,180 @@
+"""Give regions and spots a class, a colour and a note.
+
+Each function writes `obs["annotation"]`, `uns["annotation_colors"]` and
+`uns["pathlens"]["review"]`, or nothing if it fails.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_hex
+
+from pathlens import keys
+from pathlens.errors import PathlensError
+from pathlens.io.discover import some
+from pathlens.io.geojson import repaired
+from pathlens.io.geometry import coordinates
+from pathlens.plots.labelling import Labelling
+from pathlens.review import record
+from pathlens.review.locating import Locator
+from pathlens.review.record import Entry, Mark, Review, clean_name, clean_note
+from pathlens.review.regions import spots_in
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from pathlens.progress import Progress
+
+OWN_COLUMN = "the file's own annotation"
+
+
+def annotate(
+    adata: AnnData, where: Any, name: str, *, colour: Any = None, note: str = "", source: str = ""
+) -> None:
+    """Give a class to a shapely geometry in full-resolution pixels, or to a mask of spots.
+
+    It lies on top of earlier marks. `colour` becomes the class's; `note` is this mark's own.
+    """
+    drawn = hasattr(where, "geom_type")
+    shape = repaired(where) if drawn else coordinates(adata)[spots_in(adata, where)]
+    if shape.is_empty if drawn else not len(shape):
+        raise PathlensError("There is nothing to annotate there. Choose a region or some spots.")
+    with editing(adata) as review:
+        name = add_classes(review, {name: ""})[0]
+        review.classes[name] = review.classes[name].changed(colour)
+        review.marks.append(Mark(name, shape, clean_note(note), clean_note(source)))
+
+
+def label_spots(adata: AnnData, labels: Any, source: str = "labels") -> None:
+    """Annotate with one label for each spot. Spots with a missing label stay as they are."""
+    values = pd.Categorical(labels).remove_unused_categories()
+    if len(values) != adata.n_obs:
+        raise PathlensError(f"Give one label for each of the {adata.n_obs:,} spots.")
+    xy = coordinates(adata)
+    with editing(adata) as review:
+        for code, name in enumerate(add_classes(review, dict.fromkeys(values.categories, ""))):
+            review.marks.append(Mark(name, xy[values.codes == code], source=clean_note(source)))
+
+
+def edit_class(
+    adata: AnnData,
+    name: str,
+    *,
+    rename: str | None = None,
+    colour: Any = None,
+    note: str | None = None,
+) -> None:
+    """Make or change a class. Renaming it to another class's name merges the two."""
+    with editing(adata) as review:
+        if rename is not None:
+            _check_class(review, name)
+        name = add_classes(review, {name: ""})[0]
+        entry = review.classes[name].changed(colour, note)
+        new = name if rename is None else clean_name(rename)
+        if new != name and (other := review.classes.get(new)):
+            entry = Entry(other.colour, record.joined(other.note, entry.note))
+        review.classes = {new if old == name else old: e for old, e in review.classes.items()}
+        review.classes[new] = entry
+        review.marks = [replace(m, name=new) if m.name == name else m for m in review.marks]
+
+
+def remove_class(adata: AnnData, name: str) -> None:
+    """Remove a class and its marks. What lay under them shows again."""
+    with editing(adata) as review:
+        _check_class(review, name)
+        del review.classes[name]
+        review.marks = [mark for mark in review.marks if mark.name != name]
+
+
+def edit_marks(
+    adata: AnnData, ids: Collection[str], *, name: str | None = None, note: str | None = None
+) -> None:
+    """Give marks another class or another note."""
+    with editing(adata) as review:
+        changes = {} if note is None else {"note": clean_note(note)}
+        if name is not None:
+            changes["name"] = add_classes(review, {name: ""})[0]
+        ids = set(ids)
+        review.marks = [replace(m, **changes) if m.id in ids else m for m in review.marks]
+
+
+def remove_marks(adata: AnnData, ids: Collection[str]) -> None:
+    """What lay under the marks shows again."""
+    with editing(adata) as review:
+        ids = set(ids)
+        review.marks = [mark for mark in review.marks if mark.id not in ids]
+
+
+def add_classes(review: Review, wanted: Mapping[Any, str]) -> list[str]:
+    """Add those that are new, in the colour given or a free one. Returns the names as stored."""
+    names = [clean_name(name) for name in wanted]
+    new = {n: c for n, c in zip(names, wanted.values(), strict=True) if n not in review.classes}
+    record.check_count(len(review.classes) + len(new), "classes")
+    if new:
+        taken = {entry.colour for entry in review.classes.values()}
+        spare = iter(record.free_colours(taken | set(new.values()), len(new)))
+        for name, colour in new.items():
+            review.classes[name] = Entry(colour or next(spare))
+    return names
+
+
+@contextmanager
+def editing(adata: AnnData, progress: Progress | None = None) -> Iterator[Review]:
+    """Yield the review. If the block succeeds, store it and the annotation that follows from it."""
+    review, locator = Review.of(adata), Locator(adata)
+    _adopt_column(adata, review, locator)
+    yield review
+    labels = _painted(review, locator, progress)
+    review.store(adata)
+    if review.marks:
+        adata.obs[keys.ANNOTATION] = labels
+        adata.uns[keys.colours(keys.ANNOTATION)] = [e.colour for e in review.classes.values()]
+    else:
+        adata.obs.drop(columns=keys.ANNOTATION, errors="ignore", inplace=True)
+        adata.uns.pop(keys.colours(keys.ANNOTATION), None)
+    record.update(adata, checksum=_checksum(labels))
+
+
+def _painted(review: Review, locator: Locator, progress: Progress | None = None) -> pd.Categorical:
+    def shapes() -> Iterator[tuple[Any, str]]:
+        for done, mark in enumerate(review.marks):
+            if progress is not None and done % 500 == 0:
+                progress.report("Finding the spots in the regions", done, len(review.marks))
+            yield mark.shape, mark.name
+
+    return locator.paint(shapes(), list(review.classes))
+
+
+def _checksum(labels: pd.Categorical) -> int:
+    names = repr(list(labels.categories)).encode()
+    return zlib.crc32(labels.codes.astype(np.int32).tobytes() + names)
+
+
+def _adopt_column(adata: AnnData, review: Review, locator: Locator) -> None:
+    """Labels that another program put into `obs["annotation"]` become marks, or they would go."""
+    if keys.ANNOTATION not in adata.obs:
+        return
+    checksum = _checksum(pd.Categorical(adata.obs[keys.ANNOTATION]))
+    if checksum == record.stored(adata).get("checksum"):
+        return
+    own = Labelling.stored(adata, keys.ANNOTATION)
+    coloured = keys.colours(keys.ANNOTATION) in adata.uns and not review.classes
+    colours = zip(own.names, map(to_hex, own.colours), strict=True)
+    wanted = {name: colour * coloured for name, colour in colours if clean_note(name)}
+    names = dict(zip(wanted, add_classes(review, wanted), strict=True))
+    given = np.array([*(names.get(name, "") for name in own.names), ""], object)[own.codes]
+    differs = given != np.array([*review.classes, ""], object)[_painted(review, locator).codes]
+    for name in pd.unique(given[differs]):
+        review.marks.append(Mark(name, locator.xy[differs & (given == name)], source=OWN_COLUMN))
+
+
+def _check_class(review: Review, name: str) -> None:
+    if name not in review.classes:
+        raise PathlensError(f"There is no class {name}. Choose from: {some([*review.classes])}.")

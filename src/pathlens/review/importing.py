@@ -1,0 +1,84 @@
+"""Bring in annotations from QuPath, Loupe or a spreadsheet."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import shapely
+
+from pathlens.errors import PathlensError
+from pathlens.io.files import plain_name
+from pathlens.io.geometry import coordinates
+from pathlens.io.info import open_image
+from pathlens.io.labels import read_labels
+from pathlens.progress import Progress
+from pathlens.review.annotations import add_classes, editing, label_spots
+from pathlens.review.locating import Locator
+from pathlens.review.record import Mark, clean_note
+from pathlens.review.regions import Region, read_regions
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+_STAGE = "Importing annotations"
+
+
+def import_annotations(
+    adata: AnnData,
+    path: str | PathLike[str],
+    *,
+    column: str | None = None,
+    progress: Progress | None = None,
+) -> str:
+    """Lay QuPath GeoJSON, or a table of barcodes and labels, over the annotations so far.
+
+    `column` chooses among a table's columns. Writes `obs["annotation"]`,
+    `uns["annotation_colors"]` and `uns["pathlens"]["review"]`, and returns a sentence on what came.
+    """
+    path, progress = Path(path).expanduser(), progress or Progress()
+    progress.report(_STAGE)
+    if plain_name(path).endswith(".qpdata"):
+        raise PathlensError(
+            f"{path.name} is QuPath's own file. Open it there, and choose File > Export objects "
+            "as GeoJSON."
+        )
+    if plain_name(path).endswith((".geojson", ".json")):
+        drawn = read_regions(path, adata)
+        progress.report(_STAGE)
+        _check_overlap(adata, drawn, path)
+        with editing(adata, progress) as review:
+            add_classes(review, {region.name: region.colour for region in drawn})
+            source = clean_note(path.name)
+            review.marks += [Mark(r.name, r.geometry, r.note, source) for r in drawn]
+        what, classes = counted(len(drawn), "region"), len({region.name for region in drawn})
+    else:
+        if not adata.n_obs:
+            raise PathlensError("This slide has no tiles to label yet. Import GeoJSON instead.")
+        labels = read_labels(path, adata.obs_names, column)
+        progress.report(_STAGE)
+        label_spots(adata, labels, path.name)
+        what = f"{labels.name} for {labels.count():,} of the {adata.n_obs:,} spots"
+        classes = labels.nunique()
+    return f"Imported {what}, in {counted(classes, 'class')}, from {path.name}."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def _check_overlap(adata: AnnData, drawn: list[Region], path: Path) -> None:
+    if adata.n_obs:
+        xy, margin = coordinates(adata), Locator(adata).pitch
+        field = shapely.box(*xy.min(axis=0) - margin, *xy.max(axis=0) + margin)
+    elif (image := open_image(adata)) is not None:
+        height, width = image.levels[0].shape[:2]
+        field = shapely.box(0, 0, width / image.scale, height / image.scale)
+    else:
+        return
+    if not shapely.intersects(field, [region.geometry for region in drawn]).any():
+        raise PathlensError(
+            f"Every region in {path.name} lies outside this tissue. Use annotations that were "
+            "drawn on this sample's full-resolution image."
+        )
