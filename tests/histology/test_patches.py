@@ -1,3 +1,4 @@
+import huggingface_hub
 import numpy as np
 import pytest
 import timm
@@ -76,8 +77,8 @@ def test_a_failed_download_names_the_remedy(monkeypatch):
     def offline(*_):
         raise OSError("no route")
 
-    monkeypatch.setattr(backbone, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(backbone, "hf_hub_download", offline)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     with pytest.raises(PathlensError, match="Connect to the internet once, or run without"):
         backbone.imagenet_weights()
 

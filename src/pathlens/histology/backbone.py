@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import timm
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from pathlens.errors import PathlensError
+from pathlens.histology.weights import NotFetched, hub_file, read_weights
 
 NAME = "densenet121.tv_in1k"
 WHOLE_CHANNELS = 1024
@@ -26,21 +22,13 @@ def as_pixels(patches: Tensor) -> Tensor:
 
 def imagenet_weights() -> dict[str, Tensor]:
     """The pretrained weights. Only their first use touches the network."""
-    place = (f"timm/{NAME}", "model.safetensors")
-    cached = try_to_load_from_cache(*place)
     try:
-        path = cached if isinstance(cached, str) else hf_hub_download(*place)
-    except Exception as error:  # the hub's client and its transports share no base class
+        return read_weights(hub_file(f"timm/{NAME}", "model.safetensors"))
+    except NotFetched as error:
         raise PathlensError(
             "The image network's weights (DenseNet-121, 32 MB) could not be fetched from "
             "huggingface.co, or not be stored. Connect to the internet once, or run without the "
             "image."
-        ) from error
-    try:
-        return load_file(path)
-    except SafetensorError as error:
-        raise PathlensError(
-            f"The image network's weights are damaged. Delete {Path(path).resolve()} and try again."
         ) from error
 
 

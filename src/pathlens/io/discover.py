@@ -13,6 +13,15 @@ from pathlens.io.files import open_binary, plain_name, reading
 LEGACY_SPOT = r"[Xx]?(\d+(?:\.\d+)?)[xX](\d+(?:\.\d+)?)"
 """A legacy ST spot is named after its array column and row, as in 10x13."""
 DEFAULT_BIN_UM = 8
+SCANNER_SUFFIXES = (
+    *(".svs", ".ndpi", ".mrxs", ".scn", ".vms", ".vmu", ".bif", ".svslide", ".dcm", ".czi"),
+    ".avs",
+)
+"""Of formats that only slides have."""
+TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf2", ".tf8")
+IMAGE_SUFFIXES = (*TIFF_SUFFIXES, ".jpg", ".jpeg", ".png")
+"""Of formats that any picture may have."""
+FEATURE_SUFFIXES = (".h5", ".hdf5")
 
 _TABLE = r"\.(?:csv|tsv|txt|xlsx)"
 _IMAGE = r"\.(?:png|jpe?g|tiff?|btf)"
@@ -81,6 +90,31 @@ def looks_like_section(path: str | PathLike[str]) -> bool:
         path = Path(path)
         return not re.search(rf"{_IMAGE}$", plain_name(path)) and bool(_samples(path))
     return False
+
+
+def looks_like_slide(path: str | PathLike[str]) -> bool:
+    """Whether `path` is named as a slide or image is, or is a folder of DICOM. Never raises."""
+    with suppress(Exception):
+        path = Path(path)
+        if path.is_dir():
+            return bool(dicom_files(path))
+        return path.is_file() and path.suffix.lower() in (*SCANNER_SUFFIXES, *IMAGE_SUFFIXES)
+    return False
+
+
+def looks_like_features(path: str | PathLike[str]) -> bool:
+    """Whether `path` is an HDF5 file of tile features, and not of counts. Never raises."""
+    with suppress(Exception):
+        if Path(path).suffix.lower() in FEATURE_SUFFIXES:
+            import h5py
+
+            with h5py.File(path, "r") as file:
+                return "coords" in file or "feats" in file or "features" in file
+    return False
+
+
+def dicom_files(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.iterdir() if file.suffix.lower() == ".dcm")
 
 
 def find_sample(path: Path, sample: str | None) -> Sample:
@@ -272,6 +306,8 @@ def _is_count_table(path: Path) -> bool:
 
 def _why_no_section(path: Path) -> str:
     if not path.is_dir():
+        if looks_like_slide(path):
+            return f"{path.name} is an image, not a section with counts. Open it as a slide."
         if path.name.lower().endswith((".zip", ".tar", ".tar.gz", ".tgz")):
             return f"{path.name} is an archive. Unpack it, and open the folder."
         return (

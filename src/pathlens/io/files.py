@@ -4,10 +4,18 @@ import gzip
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from os import PathLike
+from os.path import abspath
 from pathlib import Path
 from typing import IO, cast
 
 from pathlens.errors import Cancelled, PathlensError
+
+
+def absolute(path: str | PathLike[str]) -> Path:
+    """Links are not followed: a linked file's companions lie beside the link."""
+    return Path(abspath(Path(path).expanduser()))  # noqa: PTH100
 
 
 def plain_name(path: Path) -> str:
@@ -30,6 +38,28 @@ def checksum(path: Path) -> str:
     """The SHA-256 of a file as it lies on disk."""
     with reading(path, "a file"), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def file_version(path: Path) -> tuple[int, int, int]:
+    """Changes when the file does, even if its size and date are put back."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def sampled_checksum(path: Path) -> str:
+    """The SHA-256 of a file's size and of 33 pieces from its start to its end. Quick on a slide."""
+    with reading(path, "a file"):
+        return _sampled_checksum(path, *file_version(path))
+
+
+@lru_cache(maxsize=16)
+def _sampled_checksum(path: Path, size: int, *_times: int) -> str:
+    digest, piece = hashlib.sha256(str(size).encode()), 2**16
+    with path.open("rb") as file:
+        for step in range(33):
+            file.seek(max(size - piece, 0) * step // 32)
+            digest.update(file.read(piece))
+    return digest.hexdigest()
 
 
 @contextmanager

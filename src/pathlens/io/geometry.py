@@ -8,7 +8,7 @@ import numpy as np
 from anndata import AnnData
 
 from pathlens import keys
-from pathlens.errors import PathlensError
+from pathlens.errors import PathlensError, PixelSizeNeeded
 from pathlens.io.positions import HD_BIN, VISIUM_BARCODE, legacy_coordinates
 
 _SAMPLED = 2000  # spots that are enough to measure a grid
@@ -150,7 +150,7 @@ def _size_from_gaps(
         if not rough or size > 0.7 * rough:
             return size
     if not rough:
-        raise PathlensError(
+        raise PixelSizeNeeded(
             "The pixel size cannot be measured from a single position. Give the microns per pixel."
         )
     notes.append(

@@ -15,7 +15,7 @@ from pathlens.io.discover import SeveralSamples, some
 from pathlens.io.files import reading
 from pathlens.io.geometry import coordinates
 from pathlens.io.libraries import libraries, sample_of_spots
-from pathlens.io.limits import check_matrix_size
+from pathlens.io.limits import check_matrix_size, check_tiles
 from pathlens.io.positions import legacy_coordinates
 
 _XY_COLUMNS = (
@@ -30,16 +30,28 @@ def load_h5ad(path: Path) -> AnnData:
     """Read the file whole, after a look at its format version and its size."""
     with reading(path, "an .h5ad file"):
         with h5py.File(path, "r") as file:
-            version = file.get(f"uns/{keys.ROOT}/{keys.VERSION}")
-            if version is not None and version[()] > keys.FORMAT_VERSION:
-                raise PathlensError(
-                    f"{path.name} was saved by a newer napari-pathlens (format {version[()]}; this "
-                    f"one reads up to {keys.FORMAT_VERSION}). Update napari-pathlens to open it."
-                )
-            check_matrix_size(path.name, _length(file["obs"]), _length(file["var"]))
+            check_version(file.get(f"uns/{keys.ROOT}/{keys.VERSION}"), path)
+            platform = file.get(f"uns/{keys.ROOT}/{keys.SECTION}/platform")
+            tiled = platform is not None and platform[()] == b"slide"
+            check_size = check_tiles if tiled else check_matrix_size  # a slide may have no tiles
+            check_size(path.name, _length(file["obs"]), _length(file["var"]))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".* names are not unique")
             return read_h5ad(path)
+
+
+def check_version(version: h5py.Dataset | None, path: Path) -> None:
+    """Refuse a file of a later format."""
+    if version is not None and version[()] > keys.FORMAT_VERSION:
+        raise PathlensError(
+            f"{path.name} was saved by a newer napari-pathlens (format {version[()]}; this "
+            f"one reads up to {keys.FORMAT_VERSION}). Update napari-pathlens to open it."
+        )
+
+
+def is_slide(adata: AnnData) -> bool:
+    """Whether these are a slide's tiles, however they were saved."""
+    return adata.uns.get(keys.ROOT, {}).get(keys.SECTION, {}).get("platform") == "slide"
 
 
 def is_result(adata: AnnData) -> bool:

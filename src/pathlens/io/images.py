@@ -10,18 +10,37 @@ from PIL import Image
 
 from pathlens.errors import PathlensError
 from pathlens.io import limits
-from pathlens.io.files import open_binary, plain_name, reading
+from pathlens.io.discover import TIFF_SUFFIXES, dicom_files
+from pathlens.io.files import file_version, open_binary, plain_name, reading
 from pathlens.io.pyramid import Plane, Pyramid, to_rgb
 
-_TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
 _SEGMENT_CACHE_BYTES = 128 * 2**20
 
 
 def open_pyramid(path: Path) -> Pyramid:
     """Open an image file. The last two are kept open, so that asking again costs nothing."""
     with reading(path, "an image"):
-        status = path.stat()
-        return _open(path, status.st_mtime_ns, status.st_size)
+        return _open(path, *image_version(path))
+
+
+def image_version(path: Path) -> list[tuple[int, int, int]]:
+    """Changes when an image does. MIRAX and DICOM slides keep their pixels in other files."""
+    suffix, files = path.suffix.lower(), [path]
+    if suffix == ".mrxs":
+        files += sorted(path.with_suffix("").glob("*"))
+    elif suffix == ".dcm":
+        files += dicom_files(path.parent)
+    return [file_version(file) for file in files]
+
+
+def scanner_file(path: Path) -> Any:
+    """The file opened by OpenSlide, if it is in a scanner's format; otherwise None."""
+    if plain_name(path).endswith((".png", ".jpg", ".jpeg")):
+        return None
+    from openslide import OpenSlide
+
+    # OpenSlide would miss the levels that a plain TIFF keeps in sub-directories, as OME-TIFF does.
+    return None if OpenSlide.detect_format(path) in (None, "generic-tiff") else OpenSlide(path)
 
 
 def read_pixels(path: Path) -> np.ndarray:
@@ -31,11 +50,9 @@ def read_pixels(path: Path) -> np.ndarray:
 
 
 @lru_cache(maxsize=2)
-def _open(path: Path, *_version: int) -> Pyramid:
-    planes = None
-    if not plain_name(path).endswith((".png", ".jpg", ".jpeg")):
-        planes = _slide_planes(path)
-    if planes is None and path.suffix.lower() in _TIFF_SUFFIXES:
+def _open(path: Path, *_version: object) -> Pyramid:
+    planes = _slide_planes(path)
+    if planes is None and path.suffix.lower() in TIFF_SUFFIXES:
         planes = _tiff_planes(path)
     if planes is None:
         image = _decode(path)
@@ -75,12 +92,8 @@ def _crop(image: Image.Image, top: int, bottom: int, left: int, right: int) -> n
 
 
 def _slide_planes(path: Path) -> list[Plane] | None:
-    from openslide import OpenSlide
-
-    # OpenSlide would miss the levels that a plain TIFF keeps in sub-directories, as OME-TIFF does.
-    if OpenSlide.detect_format(path) in (None, "generic-tiff"):
+    if (slide := scanner_file(path)) is None:
         return None
-    slide = OpenSlide(path)
 
     def fetch(level: int, top: int, bottom: int, left: int, right: int) -> np.ndarray:
         step = slide.level_downsamples[level]

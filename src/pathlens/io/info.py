@@ -13,6 +13,7 @@ from pathlens import keys
 from pathlens.errors import PathlensError
 from pathlens.io.alignment import matching_scale, objection, outside, stored_image
 from pathlens.io.discover import some
+from pathlens.io.files import sampled_checksum
 from pathlens.io.geometry import array_coordinates, coordinates, measure, positive
 from pathlens.io.images import open_pyramid
 from pathlens.io.libraries import libraries, sample_of_spots
@@ -43,6 +44,8 @@ class SectionInfo:
     """What the user should know, such as why there is no image."""
     offset: tuple[float, float] = (0.0, 0.0)
     """The (x, y) of the scanned area in full-resolution pixels, from which QuPath measures."""
+    missing_image: str = ""
+    """Where the full image was, if it is gone or has changed. See `read_section(image=)`."""
 
     @property
     def is_slide(self) -> bool:
@@ -59,10 +62,11 @@ def section_info(adata: AnnData) -> SectionInfo:
     """Describe a section, whether it came from `read_section` or from scanpy or squidpy."""
     record = _record(adata)
     notes = [*record["notes"], *record["image_notes"]]
-    if record["image_path"] and _full_image(record) is None:
+    missing = str(record["image_path"]) if _full_image(record) is None else ""
+    if missing:
         notes.append(
             f"The full-resolution image at {record['image_path']} is gone or has changed, so a "
-            "reduced one is used. Open the section again and give the image's new place."
+            "reduced one is used. Open the result again and give the image's new place."
         )
     return SectionInfo(
         str(record["name"]),
@@ -72,6 +76,7 @@ def section_info(adata: AnnData) -> SectionInfo:
         float(record["spot_um"]),
         tuple(map(str, notes)),
         (float(record.get("offset_x", 0)), float(record.get("offset_y", 0))),
+        missing,
     )
 
 
@@ -136,12 +141,7 @@ def attach_image(adata: AnnData, record: Record, path: Path, progress: Progress)
         record["image_notes"] = [f"{path.name} is not used: {reason}.", *record["image_notes"]]
         return
     image = image.rescaled(scale)
-    record.update(
-        image_path=str(path),
-        image_bytes=path.stat().st_size,
-        image_scale=scale,
-        image_notes=_note_outside(image, adata),
-    )
+    record.update(image_record(path, scale), image_notes=_note_outside(image, adata))
     # A reduced copy travels with the result, so that it can be viewed without the file.
     entry = adata.uns.setdefault(keys.IMAGES, {}).setdefault(record["name"], {})
     if "hires" not in entry.setdefault("images", {}):
@@ -150,6 +150,16 @@ def attach_image(adata: AnnData, record: Record, path: Path, progress: Progress)
         factors["tissue_hires_scalef"] = factor
         factors.setdefault("spot_diameter_fullres", record["spot_um"] / record["microns_per_pixel"])
         record["preview"] = "hires"
+
+
+def image_record(path: Path, scale: float) -> Record:
+    """What is stored to find an image, and to know it again."""
+    return {
+        "image_path": str(path),
+        "image_bytes": path.stat().st_size,
+        "image_checksum": sampled_checksum(path),
+        "image_scale": scale,
+    }
 
 
 def _record(adata: AnnData) -> Record:
@@ -161,7 +171,9 @@ def _full_image(record: Record) -> Pyramid | None:
     path = Path(record["image_path"])
     with suppress(OSError, PathlensError):
         if record["image_path"] and path.stat().st_size == record["image_bytes"]:
-            return open_pyramid(path).rescaled(float(record["image_scale"]))
+            checksum = sampled_checksum(path)
+            if record.get("image_checksum", checksum) == checksum:  # format 1 has none
+                return open_pyramid(path).rescaled(float(record["image_scale"]))
     return None
 
 

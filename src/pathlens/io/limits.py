@@ -11,6 +11,35 @@ MAX_IMAGE_SIDE: Final = 500_000
 """Pixels along one side of an image that is read in pieces (TIFF and slide formats)."""
 MAX_DECODED_PIXELS: Final = 1_500_000_000
 """Pixels of an image that has to be held in memory whole (JPEG and PNG)."""
+MAX_TILES: Final = 1_000_000
+MAX_FEATURES: Final = 16_384
+"""For each tile."""
+MAX_TILE_PIXELS: Final = 8192
+MAX_GRID: Final = 25_000_000
+"""Places for a tile on a slide, tissue or not."""
+
+
+def check_tiles(name: str, n_tiles: int, n_features: int = 0) -> None:
+    """Refuse more tiles or features than the limits."""
+    if n_tiles > MAX_TILES:
+        raise PathlensError(
+            f"{name} has {n_tiles:,} tiles, and the limit is {MAX_TILES:,}. Check the pixel size, "
+            "or use larger tiles or a region."
+        )
+    if n_features > MAX_FEATURES:
+        raise PathlensError(
+            f"{name} has {n_features:,} features for each tile, and the limit is "
+            f"{MAX_FEATURES:,}. Check that it has one row for each tile."
+        )
+
+
+def check_grid(name: str, places: int) -> None:
+    """Refuse tiles that are far too small for their slide."""
+    if places > MAX_GRID:
+        raise PathlensError(
+            f"{name} has room for {places:,} tiles, and the limit is {MAX_GRID:,}. Check the pixel "
+            "size, or use larger tiles."
+        )
 
 
 def check_matrix_size(name: str, n_spots: int, n_genes: int) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from threading import Lock
 from typing import Any
@@ -16,7 +16,10 @@ from pathlens.progress import Progress
 
 COARSEST_SIDE = 1024  # levels are added until one fits in this
 HELD_PIXELS = 32_000_000  # an added level up to this size is kept in memory once computed
+SLOW_PIXELS = 200_000_000  # to read more than this for the coarse levels is a wait
 _BAND_ROWS = 1024
+_BAND_PIXELS = 2**25
+_SKETCH_SAMPLES = 32  # along the longer side
 _CHUNK = 1024
 
 
@@ -93,6 +96,27 @@ class Pyramid:
         scale = self.scale * shrink
         return self.read(0, 0, width / scale, height / scale, width, height), scale
 
+    @property
+    def slow(self) -> bool:
+        """Whether `prepare` has a long read ahead, as for a large slide with a single level."""
+        held = [plane.fetch for plane in self._planes if isinstance(plane.fetch, _Held)]
+        return any(fetch.unread > SLOW_PIXELS for fetch in held)
+
+    def sketch(self) -> Pyramid:
+        """A stand-in to show until `prepare` is done. Its coarse levels are a rough mosaic."""
+        return Pyramid(self._sketched, self.scale)
+
+    @cached_property
+    def _sketched(self) -> list[Plane]:
+        planes, mosaic = [], None
+        for plane in self._planes:
+            if isinstance(plane.fetch, _Held) and plane.fetch.unread > SLOW_PIXELS:
+                mosaic = _mosaic(plane.fetch.source)
+            if mosaic is not None and isinstance(plane.fetch, _Held):
+                plane = replace(plane, fetch=partial(_enlarge, mosaic, plane))
+            planes.append(plane)
+        return planes
+
     def prepare(self, progress: Progress) -> None:
         """Compute the coarse levels now, where it can be watched and cancelled."""
         for plane in self._planes:
@@ -155,15 +179,19 @@ class _Held:
     """Fetches from a reduced copy of a plane, which is computed once, on first use."""
 
     def __init__(self, source: Plane, factor: int) -> None:
-        self._source, self._factor = source, factor
+        self.source, self._factor = source, factor
         self._pixels: np.ndarray | None = None
         self._lock = Lock()
+
+    @property
+    def unread(self) -> int:
+        return self.source.height * self.source.width if self._pixels is None else 0
 
     def load(self, progress: Progress | None = None) -> np.ndarray:
         with self._lock:
             if self._pixels is None:
-                height, width = _reduced_shape(self._source, self._factor)
-                self._pixels = _reduce(self._source, self._factor, 0, height, 0, width, progress)
+                height, width = _reduced_shape(self.source, self._factor)
+                self._pixels = _reduce(self.source, self._factor, 0, height, 0, width, progress)
             return self._pixels
 
     def __call__(self, top: int, bottom: int, left: int, right: int) -> np.ndarray:
@@ -193,6 +221,28 @@ def _fill_gaps(planes: Sequence[Plane]) -> list[Plane]:
     return filled
 
 
+def _mosaic(source: Plane) -> Image.Image:
+    """The mean colours of small samples on a coarse grid."""
+    step = max(source.height, source.width) / _SKETCH_SAMPLES
+    rows, columns = (max(1, round(size / step)) for size in (source.height, source.width))
+    colours = np.empty((rows, columns, 3), np.uint8)
+    for row, column in np.ndindex(rows, columns):
+        # On a multiple of 64, a sample lies within one of the file's tiles.
+        top = int((row + 0.5) * source.height / rows) // 64 * 64
+        left = int((column + 0.5) * source.width / columns) // 64 * 64
+        box = (top, min(top + 64, source.height), left, min(left + 64, source.width))
+        colours[row, column] = source.fetch(*box).mean(axis=(0, 1))
+    return Image.fromarray(colours)
+
+
+def _enlarge(
+    mosaic: Image.Image, plane: Plane, top: int, bottom: int, left: int, right: int
+) -> np.ndarray:
+    x, y = mosaic.width / plane.width, mosaic.height / plane.height
+    box = (left * x, top * y, min(right * x, mosaic.width), min(bottom * y, mosaic.height))
+    return np.asarray(mosaic.resize((right - left, bottom - top), Image.Resampling.BILINEAR, box))
+
+
 def _reduced_shape(source: Plane, factor: int) -> tuple[int, int]:
     return math.ceil(source.height / factor), math.ceil(source.width / factor)
 
@@ -208,7 +258,8 @@ def _reduce(
 ) -> np.ndarray:
     """A box of `source` reduced by `factor`, computed in bands to bound the memory it takes."""
     out = np.empty((bottom - top, right - left, 3), np.uint8)
-    rows = max(1, _BAND_ROWS // factor)
+    band_rows = min(_BAND_ROWS, 2 ** int(math.log2(_BAND_PIXELS / ((right - left) * factor))))
+    rows = max(1, band_rows // factor)
     for row in range(top, bottom, rows):
         if progress:
             progress.report("Preparing the image", row - top, bottom - top)

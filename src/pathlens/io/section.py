@@ -3,8 +3,8 @@
 import json
 import math
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from os import PathLike
-from os.path import abspath
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -15,15 +15,16 @@ from pathlens import keys
 from pathlens.errors import PathlensError
 from pathlens.io.discover import Sample, SeveralSamples, find_sample, is_filtered, mtx_companion
 from pathlens.io.expression import find_counts
-from pathlens.io.files import checksum, plain_name, read_text, reading
+from pathlens.io.files import absolute, checksum, plain_name, read_text, reading
 from pathlens.io.geometry import array_coordinates, coordinates
-from pathlens.io.h5ad import free_key, is_result, load_h5ad, take_section
+from pathlens.io.h5ad import free_key, is_result, is_slide, load_h5ad, take_section
 from pathlens.io.images import read_pixels
 from pathlens.io.info import PREVIEWS, Record, attach_image, describe, open_image, section_info
 from pathlens.io.libraries import libraries
 from pathlens.io.matrices import read_matrix
 from pathlens.io.positions import legacy_coordinates, place_spots, read_positions, read_selection
 from pathlens.io.results import fingerprint
+from pathlens.io.slides import relink_slide, rescale_slide
 from pathlens.progress import Progress
 
 STAGE = "Reading the section"
@@ -39,7 +40,8 @@ def read_section(
 ) -> AnnData:
     """Read a Space Ranger or GEO folder, a legacy ST table or an .h5ad file.
 
-    `path` is the folder or any telling file in it. `image` is the full-resolution H&E.
+    `path` is the folder or any telling file in it. `image` is the full-resolution H&E, or the new
+    place of a saved result's slide.
     `microns_per_pixel` replaces the measured pixel size. `sample` chooses among several samples or
     Visium HD bin sizes; without it, several samples raise `SeveralSamples`.
 
@@ -51,7 +53,7 @@ def read_section(
     if microns_per_pixel is not None and not 0 < microns_per_pixel < math.inf:
         raise PathlensError("The microns per pixel must be a number above zero, such as 0.5.")
     progress.report(STAGE)
-    path = _absolute(path)
+    path = absolute(path)
     found = find_sample(path, sample)
     if found.kind == "h5ad":
         # Among several files, `sample` has been spent on choosing the file.
@@ -65,23 +67,24 @@ def read_section(
     else:
         adata = _read_folder(found, microns_per_pixel, progress)
     record = adata.uns[keys.ROOT][keys.SECTION]
-    if image is not None:
-        attach_image(adata, record, _absolute(image), progress)
+    if is_slide(adata):
+        if image is not None:
+            relink_slide(adata, absolute(image), progress)
+        elif beside := _moved_image(record, found.counts.parent):
+            with suppress(PathlensError):
+                relink_slide(adata, beside, progress)
+    elif image is not None:
+        attach_image(adata, record, absolute(image), progress)
     elif beside := found.image or _moved_image(record, found.counts.parent):
         try:
             attach_image(adata, record, beside, progress)
         except PathlensError as error:
             record["image_notes"] = [str(error), *record["image_notes"]]
-    if record["image_path"] and (pyramid := open_image(adata)):
+    if record["image_path"] and not is_slide(adata) and (pyramid := open_image(adata)):
         pyramid.prepare(progress)
     for note in section_info(adata).notes:
         progress.report(STAGE, note=note)
     return adata
-
-
-def _absolute(path: str | PathLike[str]) -> Path:
-    # Links are not followed: a linked file's companions lie beside the link.
-    return Path(abspath(Path(path).expanduser()))  # noqa: PTH100
 
 
 def _moved_image(record: Record, folder: Path) -> Path | None:
@@ -158,6 +161,10 @@ def _read_h5ad(
 ) -> AnnData:
     whole = load_h5ad(found.counts)
     progress.report(STAGE)
+    if is_slide(whole):
+        if microns_per_pixel:
+            rescale_slide(whole, microns_per_pixel)
+        return whole
     if is_result(whole):
         stored = whole.uns[keys.ROOT]
         if keys.SECTION not in stored:

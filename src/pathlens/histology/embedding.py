@@ -1,0 +1,203 @@
+"""Turn a slide's tiles, or the patches at a section's spots, into features."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from anndata import AnnData
+from PIL import Image
+
+from pathlens import keys
+from pathlens.errors import PathlensError
+from pathlens.histology.ahead import READERS, ahead
+from pathlens.histology.encoders import DEFAULT_ENCODER, Encoder, find_encoder
+from pathlens.histology.feature_cache import FeatureCache
+from pathlens.histology.tiling import tile_slide, tile_source
+from pathlens.io.files import file_version, sampled_checksum
+from pathlens.io.geometry import coordinates
+from pathlens.io.images import image_version
+from pathlens.io.info import section_info
+from pathlens.io.pyramid import Pyramid
+from pathlens.io.slides import read_slide, with_features
+from pathlens.progress import Progress
+
+if TYPE_CHECKING:
+    from shapely import Geometry
+
+    from pathlens.histology.network import Network
+
+Place = str | PathLike[str]
+OnBatch = Callable[[np.ndarray, np.ndarray], object]
+STAGE = "Encoding the tiles"
+_RECIPE = 1  # raise it when the same tile would get other features
+
+
+def embed_slide(
+    slide: Place | AnnData,
+    *,
+    encoder: Place | Encoder = DEFAULT_ENCODER,
+    microns_per_pixel: float | None = None,
+    tile_um: float | None = None,
+    regions: Geometry | Iterable[Geometry] | None = None,
+    keep_blurred: bool = False,
+    coarsen_to: float | None = None,
+    device: str = "auto",
+    on_batch: OnBatch | None = None,
+    progress: Progress | None = None,
+) -> AnnData:
+    """`read_slide`, `tile_slide` and `embed_tiles` in one. `tile_um` defaults to the encoder's."""
+    progress = progress or Progress()
+    if not isinstance(slide, AnnData):
+        slide = read_slide(slide, microns_per_pixel=microns_per_pixel, progress=progress)
+    tile_um = find_encoder(encoder).tile_um if tile_um is None else tile_um
+    tile_source(slide, tile_um)
+    network = ready_network(encoder, device, progress)  # a gated model is refused before the wait
+    tiles = tile_slide(
+        slide, tile_um=tile_um, regions=regions, keep_blurred=keep_blurred, progress=progress
+    )
+    return _embed(tiles, tile_um, network, coarsen_to, on_batch, progress)
+
+
+def embed_tiles(
+    tiles: AnnData,
+    *,
+    encoder: Place | Encoder = DEFAULT_ENCODER,
+    coarsen_to: float | None = None,
+    device: str = "auto",
+    on_batch: OnBatch | None = None,
+    progress: Progress | None = None,
+) -> AnnData:
+    """A new AnnData with each tile's features in X, and `uns["pathlens"]["encoder"]`.
+
+    Features are cached, so an interrupted run resumes. `on_batch(rows, features)` is called as
+    tiles finish, cached ones too. `coarsen_to` blurs the tiles to that many microns per pixel.
+    """
+    return embed_spots(
+        tiles,
+        encoder=encoder,
+        tile_um=section_info(tiles).spot_um,
+        coarsen_to=coarsen_to,
+        device=device,
+        on_batch=on_batch,
+        progress=progress,
+    )
+
+
+def embed_spots(
+    section: AnnData,
+    *,
+    encoder: Place | Encoder = DEFAULT_ENCODER,
+    tile_um: float | None = None,
+    coarsen_to: float | None = None,
+    device: str = "auto",
+    on_batch: OnBatch | None = None,
+    progress: Progress | None = None,
+) -> AnnData:
+    """Like `embed_tiles`, for a patch of `tile_um` centred on every spot, in the spots' order."""
+    progress = progress or Progress()
+    if not section.n_obs:
+        raise PathlensError("This slide has no tiles yet. Find its tissue first.")
+    tile_um = find_encoder(encoder).tile_um if tile_um is None else tile_um
+    tile_source(section, tile_um)
+    network = ready_network(encoder, device, progress)
+    return _embed(section, tile_um, network, coarsen_to, on_batch, progress)
+
+
+def ready_network(encoder: Place | Encoder, device: str, progress: Progress) -> Network:
+    """The loaded encoder. The last one is kept, as a cohort asks for it once for each slide."""
+    found = find_encoder(encoder)
+    progress.report(f"Loading {found.title}")
+    local = found.weights
+    if local and local.is_dir():
+        return _network(found, device, *map(file_version, sorted(local.iterdir())))
+    return _network(found, device, local and local.exists() and file_version(local))
+
+
+@lru_cache(maxsize=1)
+def _network(encoder: Encoder, device: str, *_versions: object) -> Network:
+    from pathlens.domains.devices import pick_device
+    from pathlens.histology.network import load_network
+
+    return load_network(encoder, pick_device(device))
+
+
+def read_tiles(image: Pyramid, xy: np.ndarray, side: float, seen: int, pixels: int) -> np.ndarray:
+    """Tiles of `pixels` a side around some centres, with no more detail than `seen` pixels hold."""
+    tiles = np.empty((len(xy), pixels, pixels, 3), np.uint8)
+    for i, (x, y) in enumerate(xy - side / 2):
+        tile = image.read(x, y, side, side, seen, seen)
+        if seen != pixels:
+            tile = np.asarray(Image.fromarray(tile).resize((pixels, pixels)))
+        tiles[i] = tile
+    return tiles
+
+
+def _embed(
+    tiles: AnnData,
+    tile_um: float,
+    network: Network,
+    coarsen_to: float | None,
+    on_batch: OnBatch | None,
+    progress: Progress,
+) -> AnnData:
+    image, xy = tile_source(tiles, tile_um), coordinates(tiles)
+    size, pixels = section_info(tiles).microns_per_pixel, network.encoder.pixels
+    side = tile_um / size
+    own_mpp = max(tile_um / pixels, size / image.scale)
+    coarsened = coarsen_to is not None and coarsen_to > 1.05 * own_mpp
+    seen = max(1, round(tile_um / coarsen_to)) if coarsen_to and coarsened else pixels
+    record = {
+        "name": network.encoder.name,
+        "pooling": network.encoder.pooling,
+        "width": network.width,
+        "weights": network.weights,
+        "pixels": pixels,
+        "tile": f"{tile_um:g} µm",
+        "tile_um": float(tile_um),
+        "seen_mpp": max(own_mpp, tile_um / seen),
+    }
+    colours = (network.encoder.mean, network.encoder.std)
+    recipe = repr((_RECIPE, record, colours, side, seen, _image_version(tiles, image)))
+    features = np.empty((len(xy), network.width), np.float32)
+    wanted, done = np.ones(len(xy), bool), 0
+
+    def finish(rows: np.ndarray, values: np.ndarray) -> None:
+        nonlocal done
+        features[rows], wanted[rows], done = values, False, done + len(rows)
+        if on_batch:
+            on_batch(rows, values)
+        progress.report(STAGE, done, len(xy))
+
+    progress.report(STAGE, 0, len(xy))
+    with closing(FeatureCache(recipe, xy, network.width)) as cache:
+        for rows, values in cache.load():
+            finish(rows, values)
+        left = np.flatnonzero(wanted)
+        if len(left):
+            image.prepare(progress)
+        batches = [left[i : i + network.batch] for i in range(0, len(left), network.batch)]
+        readers = max(1, READERS // 4) if network.device.type == "cpu" else READERS
+        reads = ahead(
+            lambda rows: read_tiles(image, xy[rows], side, seen, pixels), batches, readers
+        )
+        with closing(reads):
+            for rows, batch in zip(batches, reads, strict=True):
+                values = network(batch)
+                cache.add(rows, values)
+                finish(rows, values)
+    return with_features(tiles, features, record)
+
+
+def _image_version(adata: AnnData, image: Pyramid) -> tuple[object, ...]:
+    """Changes whenever the pixels may have."""
+    path = adata.uns.get(keys.ROOT, {}).get(keys.SECTION, {}).get("image_path")
+    if path and not section_info(adata).missing_image:
+        return image.scale, sampled_checksum(Path(path)), image_version(Path(path))
+    return image.scale, hashlib.sha256(image.overview(max(image.shape))[0]).hexdigest()

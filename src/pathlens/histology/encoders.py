@@ -1,0 +1,197 @@
+"""The table of image encoders, and what makes two sets of features comparable. Imports no torch."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pathlens import keys
+from pathlens.errors import PathlensError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+UNKNOWN = "unknown"
+_NON_COMMERCIAL = "CC BY-NC-ND 4.0"
+_SAME_TILE = 1.1  # scanners differ by this much at one magnification
+_SAME_DETAIL = 2.0
+
+Colour = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A frozen network that turns a tile into features."""
+
+    name: str
+    title: str
+    licence: str
+    architecture: str = ""
+    """timm's name for it. Without one, it is read from the config.json beside the weights."""
+    repository: str = ""
+    """On Hugging Face."""
+    gated: bool = False
+    arguments: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    pooling: str = "native"
+    """ "native" is the network's own; "class" is the class token; "class+mean" adds the others."""
+    pixels: int = 224
+    tile_um: float = 112.0
+    mean: Colour | None = (0.485, 0.456, 0.406)
+    std: Colour | None = (0.229, 0.224, 0.225)
+    """None for those that timm gives."""
+    weights: Path | None = None
+    """A local file, in place of the repository's."""
+
+
+_SWIGLU = {"mlp_layer": "SwiGLUPacked", "act_layer": "silu"}
+_VIT = {"img_size": 224, "init_values": 1e-5}
+_VIRCHOW2 = Encoder(
+    "virchow2",
+    "Virchow2",
+    _NON_COMMERCIAL,
+    "vit_huge_patch14_224",
+    "paige-ai/Virchow2",
+    gated=True,
+    arguments=_VIT | _SWIGLU | {"mlp_ratio": 5.3375, "reg_tokens": 4, "global_pool": ""},
+    pooling="class+mean",
+)
+_TABLE = (
+    Encoder(
+        "densenet121",
+        "DenseNet-121 (ImageNet)",
+        "Apache-2.0",
+        "densenet121.tv_in1k",
+        "timm/densenet121.tv_in1k",
+    ),
+    Encoder(
+        "uni",
+        "UNI",
+        _NON_COMMERCIAL,
+        "vit_large_patch16_224",
+        "MahmoodLab/UNI",
+        gated=True,
+        arguments=_VIT,
+    ),
+    Encoder(
+        "uni2-h",
+        "UNI2-h",
+        _NON_COMMERCIAL,
+        "vit_giant_patch14_224",
+        "MahmoodLab/UNI2-h",
+        gated=True,
+        arguments=_VIT
+        | _SWIGLU
+        | {"depth": 24, "num_heads": 24, "embed_dim": 1536, "mlp_ratio": 2.66667 * 2}
+        | {"no_embed_class": True, "reg_tokens": 8},
+    ),
+    Encoder(
+        "h-optimus-0",
+        "H-optimus-0",
+        "Apache-2.0",
+        "vit_giant_patch14_reg4_dinov2",
+        "bioptimus/H-optimus-0",
+        gated=True,
+        arguments=_VIT,
+        mean=(0.707223, 0.578729, 0.703617),
+        std=(0.211883, 0.230117, 0.177517),
+    ),
+    _VIRCHOW2,
+    replace(_VIRCHOW2, name="virchow2-class", title="Virchow2, class token", pooling="class"),
+    Encoder(
+        "texture",
+        "Colour and texture (for practice)",
+        "BSD-3-Clause",
+        "texture",
+        pixels=32,
+        mean=(0, 0, 0),
+        std=(1, 1, 1),
+    ),
+)
+ENCODERS = {encoder.name: encoder for encoder in _TABLE}
+DEFAULT_ENCODER = "densenet121"
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower().removeprefix("hf-hub:"))
+
+
+# As people, TRIDENT and STAMP spell them.
+_SPELLINGS = {
+    _plain(spelling): encoder.name
+    for encoder in reversed(_TABLE)
+    for spelling in (encoder.name, encoder.title, encoder.repository or encoder.name)
+} | {"densenet121tvin1k": "densenet121", "univ1": "uni", "univ2": "uni2-h", "uni2": "uni2-h"}
+
+
+def known_encoder(name: str) -> Encoder | None:
+    """The row of the table that a name stands for, however it is spelled."""
+    return ENCODERS.get(_SPELLINGS.get(_plain(name), ""))
+
+
+def find_encoder(
+    name: str | PathLike[str] | Encoder, weights: str | PathLike[str] | None = None
+) -> Encoder:
+    """A row of the table, a timm name, `hf-hub:OWNER/NAME`, or a folder that timm saved.
+
+    `weights` is a safetensors or PyTorch file to use in place of the published weights.
+    """
+    if isinstance(name, Encoder):
+        encoder = name
+    elif isinstance(name, str) and (known := known_encoder(name)):
+        encoder = known
+    else:
+        text, place = str(name), Path(name).expanduser()
+        encoder = Encoder(text, text, "as its publisher states", mean=None, std=None)
+        if text.startswith("hf-hub:"):
+            encoder = replace(encoder, repository=text.removeprefix("hf-hub:"))
+        elif place.exists():
+            encoder = replace(encoder, name=place.stem, title=place.name, weights=place)
+        else:
+            encoder = replace(encoder, architecture=text)
+    return encoder if weights is None else replace(encoder, weights=Path(weights).expanduser())
+
+
+def encoder_record(adata: AnnData) -> dict[str, Any]:
+    """What made the features, in plain Python values. Empty text or 0 stands for unknown."""
+    record = adata.uns.get(keys.ROOT, {}).get(keys.ENCODER)
+    if record is None:
+        raise PathlensError("These tiles have no features yet. Embed the slide first.")
+    return {key: getattr(value, "item", lambda v=value: v)() for key, value in record.items()}
+
+
+def describe_features(record: Mapping[str, Any]) -> str:
+    """For a message: "uni features (1,024 for each tile of 112 µm)"."""
+    return f"{record['name']} features ({record['width']:,} for each tile of {record['tile']})"
+
+
+def check_same_features(first: Mapping[str, Any], second: Mapping[str, Any]) -> None:
+    """Refuse two `encoder_record`s whose features do not mean the same."""
+
+    def ratio(key: str) -> float:
+        low, high = sorted((first[key], second[key]))
+        return high / low if low else 0
+
+    remedy = "Make both with the same encoder and tile size."
+    if any(first[key] != second[key] for key in ("name", "pooling", "width")):
+        cause = "the encoders differ"
+        if UNKNOWN in (first["name"], second["name"]):
+            remedy = "Name the encoder when importing features (--encoder), or embed again."
+    elif first["weights"] and second["weights"] and first["weights"] != second["weights"]:
+        cause, remedy = "the weights differ", "Make both with the same weights (--weights)."
+    elif ratio("tile_um") > _SAME_TILE or (
+        not ratio("tile_um") and first["tile"] != second["tile"]
+    ):
+        cause = "the tile sizes differ"
+    elif ratio("seen_mpp") > _SAME_DETAIL:
+        cause = f"their images have {first['seen_mpp']:.2g} and {second['seen_mpp']:.2g} µm a pixel"
+        remedy = "Use images of about the same resolution."
+    else:
+        return
+    raise PathlensError(
+        f"{describe_features(first)} cannot be mixed with {describe_features(second)}: {cause}. "
+        + remedy
+    )

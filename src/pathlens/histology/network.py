@@ -1,0 +1,195 @@
+"""Build an encoder's network and run it quickly. Needs only torch, timm and numpy."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+
+from pathlens.errors import PathlensError, out_of_memory
+from pathlens.histology.encoders import ENCODERS, Encoder
+from pathlens.histology.texture import Texture
+from pathlens.histology.weights import WEIGHT_FILES, hub_file, local_file, read_weights
+
+MOST_ERROR = 0.03
+"""The relative error that 16-bit arithmetic may leave in a tile's features."""
+_GPU_BATCH = 128
+
+
+class Network:
+    """A loaded encoder on a device: uint8 tiles in, float32 features out."""
+
+    def __init__(self, encoder: Encoder, model: nn.Module, device: torch.device) -> None:
+        self.encoder, self.device = encoder, device
+        self.weights = _digest(model.state_dict())
+        """Tells one set of weights from another, whatever file they came in."""
+        self.model = model.eval().requires_grad_(False)
+        self.model.to(device, memory_format=torch.channels_last)
+        self._mean, self._std = (
+            255 * torch.tensor(values, dtype=torch.float32, device=device).view(3, 1, 1)
+            for values in (encoder.mean, encoder.std)
+        )
+        # On a CPU, a batch whose maps stay in the processor's cache is the quickest.
+        on_cpu = 2 * torch.get_num_threads() * max(1, 224 // encoder.pixels) ** 2
+        self.batch = min(2 * on_cpu, 256) if device.type == "cpu" else _GPU_BATCH
+        self.precision: torch.dtype | None = None
+        probe = _probe(encoder.pixels)
+        exact = self(probe)
+        self.width = exact.shape[1]
+        self.precision = None if isinstance(model, Texture) else _quick_precision(device)
+        if self.precision and not _error(self(probe), exact) <= MOST_ERROR:
+            self.precision = None
+
+    def __call__(self, tiles: np.ndarray) -> np.ndarray:
+        """From (tiles, rows, columns, 3) to (tiles, features)."""
+        try:
+            features = self._run(tiles, self.precision)
+            if self.precision and not np.isfinite(features).all():
+                features = self._run(tiles, None)  # float16 overflowed
+            return features
+        except RuntimeError as error:
+            if not out_of_memory(error) or len(tiles) < 2:
+                raise
+        return np.concatenate([self(half) for half in np.array_split(tiles, 2)])
+
+    @torch.inference_mode()
+    def _run(self, tiles: np.ndarray, precision: torch.dtype | None) -> np.ndarray:
+        pixels = torch.from_numpy(tiles).to(self.device).permute(0, 3, 1, 2)
+        pixels = (pixels - self._mean).div_(self._std)
+        with torch.autocast(self.device.type, precision, enabled=precision is not None):
+            output = self.model(pixels)
+        if self.encoder.pooling == "class+mean":
+            patches = output[:, self.model.num_prefix_tokens :]
+            output = torch.cat([output[:, 0], patches.mean(1)], 1)
+        elif output.ndim == 3:
+            output = output[:, 0]
+        return output.float().cpu().numpy()
+
+
+def load_network(encoder: Encoder, device: torch.device) -> Network:
+    """Fetch an encoder's weights if need be, and make it ready."""
+    if encoder.architecture == "texture":
+        return Network(encoder, Texture(), device)
+    encoder = _completed(encoder)
+    if encoder.weights:
+        file = local_file(encoder.weights)
+    else:
+        file = hub_file(encoder.repository, *WEIGHT_FILES)
+    weights = read_weights(file)
+    model = build(encoder)
+    _load(model, weights, f"The weights in {file.name} do not fit {encoder.title}")
+    del weights
+    return Network(encoder, model, device)
+
+
+def build(encoder: Encoder) -> nn.Module:
+    """The network without its classifier, and with random weights."""
+    import timm
+
+    arguments = dict(encoder.arguments, num_classes=0)
+    if isinstance(layer := arguments.get("mlp_layer"), str):
+        arguments["mlp_layer"] = getattr(timm.layers, layer)
+    return timm.create_model(encoder.architecture, **arguments)
+
+
+def _completed(encoder: Encoder) -> Encoder:
+    """Fill in, from timm's registry or a config.json, what the table has for its own rows."""
+    import timm
+
+    if encoder.mean is not None:
+        return encoder
+    try:
+        if encoder.architecture:
+            settings = timm.get_pretrained_cfg(encoder.architecture, False).to_dict()
+            name = f"{settings['architecture']}.{settings['tag']}".removesuffix(".None")
+            encoder = replace(encoder, name=name, repository=settings["hf_hub_id"] or "")
+        else:
+            config = _config(encoder)
+            settings = config.get("pretrained_cfg", config)
+            architecture, arguments = config["architecture"], config.get("model_args", {})
+            timm.get_pretrained_cfg(architecture, False)
+            # A folder's name is the user's own, and may differ between two copies.
+            name = encoder.name if encoder.repository else architecture
+            shaping = {key: value for key, value in arguments.items() if key not in _NOT_SHAPE}
+            encoder = replace(encoder, name=name, architecture=architecture, arguments=shaping)
+        encoder = replace(encoder, mean=tuple(settings["mean"]), std=tuple(settings["std"]))
+    except (RuntimeError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise PathlensError(
+            f"There is no encoder '{encoder.title}'. Choose {', '.join(ENCODERS)}, a timm name "
+            "such as resnet50.a1_in1k, hf-hub:OWNER/NAME, or a folder that timm saved."
+        ) from error
+    if not encoder.repository and not encoder.weights:
+        raise PathlensError(f"timm has no weights for {encoder.title}. Give some (--weights).")
+    if settings.get("fixed_input_size"):
+        side = settings["input_size"][-1]
+        # DINOv2 is published at 518 pixels, and used at 224 with its positions interpolated.
+        if "dinov2" in encoder.architecture:
+            arguments = {"img_size": side, **encoder.arguments, "dynamic_img_size": True}
+            return replace(encoder, arguments=arguments)
+        return replace(encoder, pixels=side)
+    return encoder
+
+
+_NOT_SHAPE = ("pretrained", "checkpoint_path", "pretrained_cfg", "pretrained_cfg_overlay")
+
+
+def _config(encoder: Encoder) -> dict[str, Any]:
+    if encoder.weights and not encoder.repository:
+        file = local_file(encoder.weights).with_name("config.json")
+        if not file.is_file():
+            raise PathlensError(
+                f"{encoder.title} has no config.json to say what network it is. Name the network "
+                "as the encoder, and give this file as its weights (--weights)."
+            )
+    else:
+        file = hub_file(encoder.repository, "config.json")
+    return json.loads(file.read_bytes())
+
+
+def _load(model: nn.Module, weights: Mapping[str, Tensor], complaint: str) -> None:
+    """Every tensor must find its place, bar the classifier's, or features would be wrong."""
+    remedy = "Name the encoder that they belong to."
+    try:
+        missing, spare = model.load_state_dict(weights, strict=False)
+    except RuntimeError as error:
+        raise PathlensError(f"{complaint}: their shapes differ. {remedy}") from error
+    heads = model.pretrained_cfg.get("classifier") or "head"
+    heads = [heads] if isinstance(heads, str) else heads
+    ignored = (*(f"{head}." for head in heads), "mask_token")
+    odd = [key for key in (*missing, *spare) if not key.startswith(ignored)]
+    if odd := [key for key in odd if not key.endswith("num_batches_tracked")]:
+        raise PathlensError(f"{complaint}: only one of them has {odd[0]}. {remedy}")
+
+
+def _quick_precision(device: torch.device) -> torch.dtype | None:
+    if device.type == "cuda":
+        return torch.float16
+    # Without these instructions bfloat16 is emulated, and slower than float32.
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else None
+
+
+def _probe(side: int) -> np.ndarray:
+    """One fixed tile of pink and purple blotches, so that a choice of precision is repeatable."""
+    noise = torch.rand(1, 1, side // 6, side // 6, generator=torch.Generator().manual_seed(0))
+    shade = interpolate(noise, side, mode="bilinear").permute(0, 2, 3, 1)
+    return (torch.tensor([240, 220, 235]) - shade * torch.tensor([130, 170, 90])).byte().numpy()
+
+
+def _error(rough: np.ndarray, exact: np.ndarray) -> float:
+    return float(np.linalg.norm(rough - exact) / (np.linalg.norm(exact) + 1e-12))
+
+
+def _digest(weights: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(weights):
+        if weights[name].is_floating_point():
+            digest.update(weights[name].float().contiguous().numpy().tobytes())
+    return digest.hexdigest()[:16]

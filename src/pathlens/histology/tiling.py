@@ -1,0 +1,184 @@
+"""Cut a slide into square tiles of tissue."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from anndata import AnnData
+from PIL import Image
+
+from pathlens import keys
+from pathlens.errors import PathlensError
+from pathlens.histology import stain
+from pathlens.histology.ahead import ahead
+from pathlens.io import limits
+from pathlens.io.info import HIRES_SIDE, open_image, section_info
+from pathlens.io.pyramid import Pyramid
+from pathlens.io.slides import TILE_UM, check_h_and_e, take_thumbnail, with_tiles
+from pathlens.progress import Progress
+
+if TYPE_CHECKING:
+    from shapely import Geometry
+
+LEAST_PIXELS = 16
+"""Of the image, along a tile's side."""
+TISSUE, GLASS, PEN, BLUR = range(4)
+LEAST_TISSUE, MOST_PEN, LEAST_FOCUS = 0.5, 0.1, 0.2
+_GLANCE = 4  # pixels along a tile's side, in the first look
+_PATCH_UM = 7.0  # colours are judged in patches of about a nucleus
+_FOCUS_UM = 1.0  # the pixel size at which focus is judged
+
+
+def tile_slide(
+    slide: AnnData,
+    *,
+    tile_um: float = TILE_UM,
+    regions: Geometry | Iterable[Geometry] | None = None,
+    keep_blurred: bool = False,
+    progress: Progress | None = None,
+) -> AnnData:
+    """The tiles of `tile_um` a side that are mostly tissue, in focus and free of pen.
+
+    `regions` is shapely geometry in level-0 pixels; only tiles centred in it are kept. Returns a
+    new AnnData with no features, `obsm["spatial"]`, `obs["array_row"]` and `obs["array_col"]`.
+    """
+    progress = progress or Progress()
+    info, image = section_info(slide), tile_source(slide, tile_um)
+    if not info.is_slide:
+        raise PathlensError(f"{info.name} is a section. Open its image as a slide to cut tiles.")
+    side = tile_um / info.microns_per_pixel
+    rows, columns = (math.floor(size / side + 1e-6) for size in image.shape)
+    limits.check_grid(info.name, rows * columns)
+    image.prepare(progress)
+    slide = with_tiles(slide, np.empty((0, 2)), np.empty((0, 2), int), tile_um)
+    if slide.uns[keys.ROOT][keys.SECTION]["rough_preview"]:
+        take_thumbnail(slide, image, progress)
+        check_h_and_e(slide)
+    glass = stain.glass_colour(image.overview(HIRES_SIDE // 2)[0])
+    cells = _candidates(image, side, rows, columns, glass, progress)
+    if regions is not None:
+        cells = cells[_inside(regions, (cells + 0.5) * side)]
+    limits.check_tiles(info.name, len(cells))
+    verdicts = _verdicts(image, cells * side, side, tile_um, glass, progress)
+    if keep_blurred:
+        verdicts[verdicts == BLUR] = TISSUE
+    counts = np.bincount(verdicts, minlength=4)
+    if not counts[TISSUE]:
+        raise PathlensError(_why_none(info.name, counts, tile_um, regions is not None))
+    cells = cells[verdicts == TISSUE]
+    tiles = with_tiles(slide, (cells + 0.5) * side, cells, tile_um)
+    note = (
+        f"{counts[TISSUE]:,} tiles of {tile_um:g} µm hold tissue. Left out: {counts[PEN]:,} for "
+        f"pen, ink or blood, and {counts[BLUR]:,} for blur."
+    )
+    tiles.uns[keys.ROOT][keys.SECTION]["notes"] = [note]
+    progress.report("Checking the tiles", note=note)
+    return tiles
+
+
+def tile_source(adata: AnnData, tile_um: float) -> Pyramid:
+    """The image of a slide or section, if tiles of this size can be cut from it."""
+    info, image = section_info(adata), open_image(adata)
+    if not 0 < tile_um < math.inf:
+        raise PathlensError(f"The tile size must be a number of microns, such as {TILE_UM:g}.")
+    if image is None:
+        raise PathlensError(f"{info.name} has no image to cut tiles from. Open it with its image.")
+    if info.is_slide and info.missing_image:
+        raise PathlensError(
+            f"The slide at {info.missing_image} is gone or has changed. Open this result again, "
+            "and give the slide's new place."
+        )
+    check_h_and_e(adata)
+    size = info.microns_per_pixel / image.scale
+    if tile_um / size < LEAST_PIXELS:
+        raise PathlensError(
+            f"At {size:.3g} µm a pixel, {info.name} is too coarse for tiles of {tile_um:g} µm. Use "
+            f"a finer scan, or tiles of at least {math.ceil(LEAST_PIXELS * size)} µm."
+        )
+    if tile_um / size > limits.MAX_TILE_PIXELS:
+        raise PathlensError(
+            f"A tile of {tile_um:g} µm would be over {limits.MAX_TILE_PIXELS:,} pixels across. "
+            "Use smaller tiles."
+        )
+    return image
+
+
+def judge(tile: np.ndarray, tile_um: float, glass: np.ndarray) -> int:
+    """Whether a tile, read at about a micron a pixel, is `TISSUE`, `GLASS`, `PEN` or `BLUR`."""
+    factor = max(1, round(len(tile) * _PATCH_UM / tile_um))
+    patches = np.asarray(Image.fromarray(tile).reduce(factor))
+    densities = stain.density(patches, glass)
+    ink = stain.inked(densities)
+    if ink.mean() > MOST_PEN:
+        return PEN
+    if (stain.stained(densities) & ~ink).mean() < LEAST_TISSUE:
+        return GLASS
+    return BLUR if stain.focus(tile) < LEAST_FOCUS else TISSUE
+
+
+def _candidates(
+    image: Pyramid, side: float, rows: int, columns: int, glass: np.ndarray, progress: Progress
+) -> np.ndarray:
+    """The (column, row) of the tiles that show some stain at a glance."""
+    span = max(1, int(16_384 / side))  # tiles along the side of one read
+
+    def glance(corner: tuple[int, int]) -> np.ndarray:
+        row, column = corner
+        high, wide = min(span, rows - row), min(span, columns - column)
+        box = (column * side, row * side, wide * side, high * side)
+        densities = stain.density(image.read(*box, wide * _GLANCE, high * _GLANCE), glass)
+        share = stain.stained(densities).reshape(high, _GLANCE, wide, _GLANCE).mean(axis=(1, 3))
+        return np.argwhere(share >= LEAST_TISSUE / 2) + corner
+
+    corners = [(row, column) for row in range(0, rows, span) for column in range(0, columns, span)]
+    found = [np.empty((0, 2), np.int64)]
+    for done, cells in enumerate(ahead(glance, corners, 2)):
+        progress.report("Finding the tissue", done, len(corners))
+        found.append(cells)
+    return np.concatenate(found)[:, ::-1]
+
+
+def _verdicts(
+    image: Pyramid,
+    corners: np.ndarray,
+    side: float,
+    tile_um: float,
+    glass: np.ndarray,
+    progress: Progress,
+) -> np.ndarray:
+    pixels = int(min(side, max(tile_um / _FOCUS_UM, LEAST_PIXELS)))
+    verdict = partial(judge, tile_um=tile_um, glass=glass)
+
+    def check(start: int) -> list[int]:
+        part = corners[start : start + 32]
+        return [verdict(image.read(x, y, side, side, pixels, pixels)) for x, y in part]
+
+    verdicts: list[int] = []
+    for part in ahead(check, range(0, len(corners), 32)):
+        verdicts += part
+        progress.report("Checking the tiles", len(verdicts), len(corners))
+    return np.array(verdicts, np.int64)
+
+
+def _inside(regions: Geometry | Iterable[Geometry], xy: np.ndarray) -> np.ndarray:
+    import shapely
+
+    inside = np.zeros(len(xy), bool)
+    for region in [regions] if isinstance(regions, shapely.Geometry) else regions:
+        inside |= shapely.intersects_xy(shapely.make_valid(region), *xy.T)
+    return inside
+
+
+def _why_none(name: str, counts: np.ndarray, tile_um: float, in_regions: bool) -> str:
+    where = f"the regions of {name}" if in_regions else name
+    if counts[BLUR]:
+        return (
+            f"All the tissue in {where} is out of focus. Check the pixel size, scan it again, or "
+            "ask to keep blurred tiles (--keep-blurred)."
+        )
+    remedy = "Draw larger regions on the tissue" if in_regions else "Check the pixel size"
+    return f"No tile of {tile_um:g} µm in {where} is mostly tissue and free of pen. {remedy}."

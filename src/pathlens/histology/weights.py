@@ -1,0 +1,72 @@
+"""Fetch and read network weights. Only their first use touches the network."""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from pathlens.errors import PathlensError
+
+WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+
+
+class NotFetched(PathlensError):
+    """A file of a model could not be downloaded."""
+
+
+def hub_file(repository: str, *names: str) -> Path:
+    """The first of the named files that a Hugging Face repository has."""
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+    page = f"huggingface.co/{repository}"
+    try:
+        for name in names:
+            if isinstance(cached := try_to_load_from_cache(repository, name), str):
+                return Path(cached)
+        for name in names:
+            try:
+                return Path(hf_hub_download(repository, name))
+            except errors.EntryNotFoundError as error:
+                if isinstance(error, errors.LocalEntryNotFoundError):
+                    raise
+    except errors.GatedRepoError as error:
+        raise NotFetched(
+            f"{repository} is gated. Ask for access at {page}, wait for the approval, and sign in "
+            "with 'hf auth login' or set HF_TOKEN. Or give a copy of its weights (--weights), or "
+            "use the default encoder."
+        ) from error
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise NotFetched(
+            f"There is no model at {page}, or it is private. Check the name, and sign in with "
+            "'hf auth login' if it is private."
+        ) from error
+    except Exception as error:  # the hub's client and its transports share no base class
+        raise NotFetched(
+            f"The weights at {page} could not be fetched, or not be stored. Connect to the "
+            "internet once, or give a copy of them (--weights)."
+        ) from error
+    raise NotFetched(f"{page} has no {names[0]}. Choose a model that was saved by timm.")
+
+
+def local_file(place: Path) -> Path:
+    """The weights at a place, which may be their folder."""
+    files = [place / name for name in WEIGHT_FILES] if place.is_dir() else [place]
+    if found := next((file for file in files if file.is_file()), None):
+        return found
+    raise PathlensError(f"There are no weights at {place}. Give a .safetensors, .bin or .pth file.")
+
+
+def read_weights(path: Path) -> dict[str, Tensor]:
+    """Tensors by name. A PyTorch file that holds anything else is refused, never unpickled."""
+    try:
+        if path.suffix.lower() == ".safetensors":
+            return load_file(path)
+        stored = torch.load(path, "cpu", weights_only=True)
+        stored = stored.get("state_dict", stored.get("model", stored))
+        return {key.removeprefix("module."): value.detach() for key, value in stored.items()}
+    except Exception as error:  # torch raises whatever the bytes lead it to
+        raise PathlensError(
+            f"The weights in {path.resolve()} are damaged, or hold more than tensors. Delete the "
+            "file and fetch it again, as safetensors if there is a choice."
+        ) from error

@@ -1,0 +1,217 @@
+"""Tile features in HDF5: our own files, and those of CLAM, TRIDENT and STAMP."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from anndata import AnnData
+from anndata.io import read_elem, write_elem
+
+from pathlens import keys
+from pathlens.atomic import check_free, replacing
+from pathlens.errors import PathlensError, PixelSizeNeeded
+from pathlens.histology.encoders import ENCODERS, UNKNOWN, encoder_record, known_encoder
+from pathlens.io import limits
+from pathlens.io.discover import FEATURE_SUFFIXES
+from pathlens.io.files import absolute, checksum, reading
+from pathlens.io.geometry import coordinates, positive
+from pathlens.io.h5ad import check_version
+from pathlens.io.info import Record, section_info
+from pathlens.io.pixel_size import check_given
+from pathlens.io.slides import (
+    bare_slide,
+    check_h_and_e,
+    description,
+    read_slide,
+    relink_slide,
+    rescale_slide,
+    with_features,
+    with_tiles,
+)
+from pathlens.progress import Progress
+
+Place = str | PathLike[str]
+
+
+def check_features_output(path: Place, overwrite: bool = False) -> None:
+    """Make the refusals of `write_features` before any work is done."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in FEATURE_SUFFIXES:
+        raise PathlensError(f"Features are saved as a file ending in .h5, which {path} is not.")
+    check_free(path, overwrite)
+
+
+def write_features(adata: AnnData, path: Place, *, overwrite: bool = False) -> None:
+    """Write `features` and `coords` as TRIDENT lays them out, and the slide's description."""
+    path, record, info = Path(path).expanduser(), encoder_record(adata), section_info(adata)
+    check_features_output(path, overwrite)
+    side = (record["tile_um"] or info.spot_um) / info.microns_per_pixel
+    uns = description(adata)
+    uns[keys.ROOT] |= {keys.ENCODER: record, keys.VERSION: keys.FORMAT_VERSION}
+    obs = adata.obs.filter([keys.ARRAY_ROW, keys.ARRAY_COL])
+    obs.index = obs.index.astype(object)
+    try:
+        with replacing(path) as scratch:
+            with h5py.File(scratch, "w") as file:
+                file["features"] = np.asarray(adata.X, np.float32)
+                file["features"].attrs["encoder"] = record["name"]
+                file["coords"] = np.rint(coordinates(adata) - side / 2).astype(np.int64)
+                file["coords"].attrs["patch_size_level0"] = round(side)
+                ours = file.create_group(keys.ROOT)
+                for key, value in {"obs": obs, "centres": coordinates(adata), "uns": uns}.items():
+                    write_elem(ours, key, value)
+            check_free(path, overwrite)  # another program may have taken the name meanwhile
+    except (OSError, RuntimeError) as error:
+        raise PathlensError(
+            f"{path} could not be saved. Free some space, or choose another folder."
+        ) from error
+
+
+def read_features(
+    path: Place,
+    *,
+    slide: Place | AnnData | None = None,
+    microns_per_pixel: float | None = None,
+    tile_um: float | None = None,
+    encoder: str | None = None,
+    need_scale: bool = True,
+    progress: Progress | None = None,
+) -> AnnData:
+    """Read a feature file of ours, CLAM's, TRIDENT's or STAMP's as an AnnData of tiles x features.
+
+    Other tools' files lack the pixel size, which comes from `slide` or `microns_per_pixel`. Without
+    either, `PixelSizeNeeded` is raised; with `need_scale=False`, as for training, positions stay in
+    the file's own unit instead. `tile_um` and `encoder` give what a file does not state.
+    """
+    progress = progress or Progress()
+    progress.report("Reading the features")
+    path = absolute(path)
+    with reading(path, "a feature file"), h5py.File(path, "r") as file:
+        features, coords, stated = _contents(file, path)
+        ours = read_elem(file[keys.ROOT]) if keys.ROOT in file else None
+        if ours:
+            spots = AnnData(obs=ours["obs"], obsm={keys.SPATIAL: ours["centres"]}, uns=ours["uns"])
+            adata = with_features(spots, features, encoder_record(spots))
+    if ours:
+        if isinstance(slide, AnnData):
+            slide = slide.uns[keys.ROOT][keys.SECTION]["image_path"] or None
+        if slide is not None:
+            relink_slide(adata, absolute(slide), progress)
+        if microns_per_pixel is not None:
+            rescale_slide(adata, microns_per_pixel)
+        return adata
+    if slide is not None and not isinstance(slide, AnnData):
+        slide = read_slide(slide, microns_per_pixel=microns_per_pixel, progress=progress)
+    scaled = slide is not None or microns_per_pixel is not None
+    if not scaled and need_scale:
+        raise PixelSizeNeeded(
+            f"{path.name} does not state its slide's pixel size. Give the slide, or the microns "
+            "per pixel (--mpp)."
+        )
+    if slide is None:
+        size = 1.0 if microns_per_pixel is None else check_given(microns_per_pixel)
+        slide = bare_slide(path.stem, size)
+    check_h_and_e(slide)
+    tiles, sizes = _place_tiles(slide, path, coords, stated, tile_um, scaled)
+    tiles.uns[keys.ROOT].setdefault(keys.CHECKSUMS, {})[path.name] = checksum(path)
+    return with_features(tiles, features, _identity(stated, encoder, features.shape[1]) | sizes)
+
+
+def _contents(file: h5py.File, path: Path) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+    """The features, the tiles' corners, and every attribute that may describe them."""
+    check_version(file.get(f"{keys.ROOT}/uns/{keys.ROOT}/{keys.VERSION}"), path)
+    stored, coords = file.get("features", file.get("feats")), file.get("coords")
+    if not all(isinstance(part, h5py.Dataset) for part in (stored, coords)):
+        raise PathlensError(
+            f"{path.name} does not hold both tile features and their coords. Choose a feature "
+            "file of CLAM, TRIDENT or STAMP, not its patches or a whole-slide embedding."
+        )
+    if stored.ndim != 2 or not stored.size or coords.shape != (len(stored), 2):
+        raise PathlensError(
+            f"{path.name} has features of shape {stored.shape} and coords of shape {coords.shape}, "
+            "and needs one row of each for every tile. Make the features again."
+        )
+    limits.check_tiles(path.name, *stored.shape)
+    features, corners = stored.astype(np.float32)[()], coords.astype(np.float64)[()]
+    if not np.isfinite([features.min(), features.max(), corners.sum()]).all():
+        raise PathlensError(
+            f"{path.name} has values that are not numbers. Make the features again."
+        )
+    attributes = {**stored.attrs, **coords.attrs, **file.attrs}
+    stated = {k: v.decode() if isinstance(v, bytes) else v for k, v in attributes.items()}
+    stated["in_microns"] = "feats" in file
+    return features, corners, stated
+
+
+def _place_tiles(
+    slide: AnnData,
+    path: Path,
+    corners: np.ndarray,
+    stated: Mapping[str, Any],
+    tile_um: float | None,
+    scaled: bool,
+) -> tuple[AnnData, Record]:
+    size, record = section_info(slide).microns_per_pixel, slide.uns[keys.ROOT][keys.SECTION]
+    if tile_um is not None and not 0 < tile_um < np.inf:
+        raise PathlensError("The tile size must be a number of microns, such as 112.")
+    if stated["in_microns"]:
+        corners = corners / size
+        tile_um = tile_um or positive(stated, "tile_size_um") or positive(stated, "tile_size")
+    stride, notes = _stride(corners), []
+    placed = scaled or stated["in_microns"]
+    side = tile_um / size if tile_um and placed else positive(stated, "patch_size_level0")
+    if not side and not (side := stride):
+        raise PathlensError(f"{path.name} does not state its tile size. Give it (--tile-um).")
+    elif side == stride and not tile_um and "patch_size_level0" not in stated:
+        notes.append(f"{path.name} states no tile size, so the step between its tiles is used.")
+    if not scaled:
+        notes.append("The pixel size is not known, so positions are in the file's own unit.")
+    xy = corners + side / 2
+    if len(np.unique(np.rint(xy), axis=0)) < len(xy):
+        raise PathlensError(f"{path.name} lists a tile twice. Make the features again.")
+    extent = record.get("image_width", np.inf), record.get("image_height", np.inf)
+    if (corners >= extent).any():
+        raise PathlensError(
+            f"Some tiles of {path.name} lie outside {record['name']}. Choose the slide that the "
+            "features were made from, and check its pixel size."
+        )
+    stride = min(stride or side, side)  # overlapping tiles are drawn as wide as their step
+    cells = np.rint((corners - corners.min(axis=0)) / stride).astype(np.int64)
+    limits.check_grid(path.name, int(np.prod(cells.max(axis=0) + 1.0)))
+    tiles = with_tiles(slide, xy, cells, stride * size)
+    tiles.uns[keys.ROOT][keys.SECTION]["notes"] = notes
+    tile_um = side * size if placed else tile_um or 0.0
+    pixels = positive(stated, "tile_size_px") or positive(stated, "patch_size")
+    if tile_um:
+        text = f"{tile_um:.4g} µm"
+    elif pixels and (power := positive(stated, "target_magnification")):
+        text = f"{pixels:g} pixels at {power:g}x"
+    else:
+        text = f"{side:g} pixels"
+    return tiles, {"pixels": int(pixels or 0), "tile": text, "tile_um": tile_um, "seen_mpp": 0.0}
+
+
+def _stride(corners: np.ndarray) -> float:
+    """The step of the grid, from the nearest tiles; 0 for a single tile."""
+    from scipy.spatial import KDTree
+
+    if len(corners) < 2:
+        return 0.0
+    gaps = KDTree(corners).query(corners[:: len(corners) // 2000 + 1], 2, p=np.inf)[0][:, 1]
+    return float(np.quantile(gaps, 0.25, method="lower"))
+
+
+def _identity(stated: Mapping[str, Any], given: str | None, width: int) -> Record:
+    name = given or str(stated.get("encoder") or stated.get("extractor") or UNKNOWN)
+    # Older STAMP put the maker before the name, and a hash of its code after it.
+    known = known_encoder(re.sub(r"^mahmood-|-[0-9a-f]{8}$", "", name))
+    if known and known.name == "virchow2" and width == 1280:
+        known = ENCODERS["virchow2-class"]
+    name, pooling = (known.name, known.pooling) if known else (name, "native")
+    return {"name": name, "pooling": pooling, "width": width, "weights": ""}

@@ -1,0 +1,224 @@
+"""Open a whole slide. A slide is an AnnData of tiles x features, which starts with no tiles."""
+
+from copy import deepcopy
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pathlens import keys
+from pathlens.errors import PathlensError
+from pathlens.histology.stain import objection
+from pathlens.io.discover import dicom_files
+from pathlens.io.files import absolute, reading, sampled_checksum
+from pathlens.io.images import open_pyramid, scanner_file
+from pathlens.io.info import HIRES_SIDE, Record, image_record, open_image, section_info
+from pathlens.io.pixel_size import check_given, stated_pixel_size
+from pathlens.io.pyramid import Pyramid
+from pathlens.progress import Progress
+
+TILE_UM = 112.0
+STAGE = "Opening the slide"
+_LEAST_LIKENESS = 0.98  # between the thumbnails of two copies of one scan
+
+
+def read_slide(
+    path: str | PathLike[str],
+    *,
+    microns_per_pixel: float | None = None,
+    progress: Progress | None = None,
+) -> AnnData:
+    """Open anything that OpenSlide reads, a folder of DICOM files, or a TIFF, JPEG or PNG image.
+
+    Returns an AnnData with no tiles yet, `uns["pathlens"]["section"]`, and a thumbnail in
+    `uns["spatial"]`. Raises `PixelSizeNeeded` if the file states no plausible pixel size and
+    `microns_per_pixel` is not given.
+    """
+    (progress or Progress()).report(STAGE)
+    place = absolute(path)
+    file = slide_file(place)
+    image = open_pyramid(file)
+    size = stated_pixel_size(file) if microns_per_pixel is None else check_given(microns_per_pixel)
+    slide = bare_slide(place.name if place.is_dir() else place.stem.removesuffix(".ome"), size)
+    record = slide.uns[keys.ROOT][keys.SECTION]
+    record.update(_link(file), image_height=image.shape[0], image_width=image.shape[1])
+    slide.uns[keys.ROOT][keys.CHECKSUMS] = {file.name: f"sampled:{record['image_checksum']}"}
+    take_thumbnail(slide, image, progress or Progress(), rough=image.slow)
+    return slide
+
+
+def bare_slide(name: str, microns_per_pixel: float) -> AnnData:
+    """A slide with no image and no tiles."""
+    record = {
+        "name": name,
+        "platform": "slide",
+        "microns_per_pixel": microns_per_pixel,
+        "pitch_um": TILE_UM,
+        "spot_um": TILE_UM,
+        "notes": [],
+        "preview": "",
+        "image_notes": [],
+        "image_path": "",
+        "not_h_and_e": "",
+    }
+    return _tiles(np.empty((0, 2)), np.empty((0, 2), int), {keys.ROOT: {keys.SECTION: record}})
+
+
+def take_thumbnail(slide: AnnData, image: Pyramid, progress: Progress, rough: bool = False) -> None:
+    """Keep a reduced copy, on which a result opens without the file, and judge the stain by it."""
+    record = slide.uns[keys.ROOT][keys.SECTION]
+    if rough:
+        image = image.sketch()
+    else:
+        image.prepare(progress)
+    pixels, factor = image.overview(HIRES_SIDE)
+    factors = {
+        "tissue_hires_scalef": factor,
+        "spot_diameter_fullres": record["spot_um"] / record["microns_per_pixel"],
+    }
+    slide.uns[keys.IMAGES] = {
+        record["name"]: {"images": {"hires": pixels}, "scalefactors": factors}
+    }
+    # A sketch can miss a small biopsy, so the verdict waits for the tiles.
+    reason = "" if rough else objection(pixels)
+    record.update(preview="hires", rough_preview=rough, not_h_and_e=reason)
+    record["image_notes"] = [_refusal(record["name"], reason)] if reason else []
+
+
+def is_h_and_e(adata: AnnData) -> bool:
+    """Whether the image is brightfield H&E, as tiles and scores need. Instant for a slide."""
+    return not _not_h_and_e(adata)
+
+
+def check_h_and_e(adata: AnnData) -> None:
+    """Refuse an image that is not brightfield H&E, with the reason."""
+    if reason := _not_h_and_e(adata):
+        raise PathlensError(_refusal(section_info(adata).name, reason))
+
+
+def with_tiles(slide: AnnData, xy: np.ndarray, cells: np.ndarray, side_um: float) -> AnnData:
+    """The same slide with other tiles: their centres in pixels, and their (column, row)."""
+    tiles = _tiles(xy, cells, description(slide))
+    record = tiles.uns[keys.ROOT][keys.SECTION]
+    record["pitch_um"] = record["spot_um"] = float(side_um)
+    for entry in tiles.uns.get(keys.IMAGES, {}).values():
+        entry["scalefactors"]["spot_diameter_fullres"] = side_um / record["microns_per_pixel"]
+    return tiles
+
+
+def with_features(tiles: AnnData, features: np.ndarray, encoder: Record) -> AnnData:
+    """The same tiles or spots with features, and without what was found from earlier ones."""
+    uns = description(tiles)
+    uns.setdefault(keys.ROOT, {})[keys.ENCODER] = encoder
+    return AnnData(
+        features,
+        obs=tiles.obs.filter([keys.ARRAY_ROW, keys.ARRAY_COL]).copy(),
+        var=pd.DataFrame(index=[f"feature_{i}" for i in range(features.shape[1])]),
+        obsm={keys.SPATIAL: np.array(tiles.obsm[keys.SPATIAL], np.float64)},
+        uns=uns,
+    )
+
+
+def description(adata: AnnData) -> Record:
+    """A copy of the part of `uns` that tells of the image, and not of any analysis."""
+    stored = adata.uns.get(keys.ROOT, {})
+    uns = {keys.ROOT: {key: stored[key] for key in (keys.SECTION, keys.CHECKSUMS) if key in stored}}
+    if keys.IMAGES in adata.uns:
+        uns[keys.IMAGES] = adata.uns[keys.IMAGES]
+    return deepcopy(uns)
+
+
+def relink_slide(slide: AnnData, path: Path, progress: Progress) -> None:
+    """Point a saved result at its slide's new place. Any other slide is refused."""
+    progress.report(STAGE)
+    record, file = slide.uns[keys.ROOT][keys.SECTION], slide_file(path)
+    if "image_checksum" not in record:
+        raise PathlensError(
+            f"The features of {record['name']} were imported without their slide. Open the slide, "
+            "and import them again."
+        )
+    if sampled_checksum(file) != record["image_checksum"] and not _same_scan(slide, file, progress):
+        raise PathlensError(
+            f"{path.name} is not the slide that these tiles were cut from. Choose the file that "
+            f"was called {next(iter(slide.uns[keys.ROOT][keys.CHECKSUMS]))}."
+        )
+    record.update(_link(file))
+
+
+def rescale_slide(slide: AnnData, microns_per_pixel: float) -> None:
+    """Correct a saved slide's pixel size. Its tiles keep their pixels, so their microns change."""
+    stored = slide.uns[keys.ROOT]
+    record = stored[keys.SECTION]
+    factor = check_given(microns_per_pixel) / record["microns_per_pixel"]
+    record["microns_per_pixel"] = float(microns_per_pixel)
+    for entries, key in (
+        (record, "pitch_um"),
+        (record, "spot_um"),
+        (stored.get(keys.ENCODER, {}), "tile_um"),
+        (stored.get(keys.ENCODER, {}), "seen_mpp"),
+    ):
+        if key in entries:
+            entries[key] = entries[key] * factor
+
+
+def slide_file(path: Path) -> Path:
+    """The file to open. OpenSlide finds a DICOM slide's other levels from any one of its files."""
+    if not path.is_dir():
+        return path
+    with reading(path, "a slide"):
+        series = {}
+        for file in dicom_files(path):
+            if slide := scanner_file(file):
+                with slide:
+                    series.setdefault(slide.properties["openslide.quickhash-1"], file)
+            if len(series) > 1:
+                raise PathlensError(
+                    f"{path.name} holds several slides. Open a file of one of them."
+                )
+    if not series:
+        raise PathlensError(f"{path.name} is a folder with no DICOM slide. Open a slide's file.")
+    return series.popitem()[1]
+
+
+def _link(file: Path) -> Record:
+    link = image_record(file, 1.0) | {"offset_x": 0.0, "offset_y": 0.0}
+    with reading(file, "an image"):
+        if slide := scanner_file(file):
+            with slide:
+                for axis in "xy":
+                    link[f"offset_{axis}"] = float(
+                        slide.properties.get(f"openslide.bounds-{axis}", 0)
+                    )
+    return link
+
+
+def _same_scan(slide: AnnData, file: Path, progress: Progress) -> bool:
+    """Whether a file of other bytes, such as a copy without its label, has the same pixels."""
+    record, image = slide.uns[keys.ROOT][keys.SECTION], open_pyramid(file)
+    if image.shape != (record["image_height"], record["image_width"]):
+        return False
+    if record["rough_preview"]:
+        image = image.sketch()
+    image.prepare(progress)
+    kept = slide.uns[keys.IMAGES][record["name"]]["images"]["hires"][::2, ::2, 1].ravel()
+    seen = image.overview(HIRES_SIDE)[0][::2, ::2, 1].ravel()
+    return bool(kept.std() and seen.std() and np.corrcoef(kept, seen)[0, 1] > _LEAST_LIKENESS)
+
+
+def _tiles(xy: np.ndarray, cells: np.ndarray, uns: Record) -> AnnData:
+    names = pd.Index([f"tile_{x:.0f}_{y:.0f}" for x, y in xy.tolist()], dtype=object)
+    obs = pd.DataFrame({keys.ARRAY_ROW: cells[:, 1], keys.ARRAY_COL: cells[:, 0]}, names)
+    return AnnData(np.empty((len(xy), 0), np.float32), obs, obsm={keys.SPATIAL: xy}, uns=uns)
+
+
+def _not_h_and_e(adata: AnnData) -> str:
+    if section_info(adata).is_slide:
+        return str(adata.uns[keys.ROOT][keys.SECTION]["not_h_and_e"])
+    image = open_image(adata)
+    return objection(image.overview(HIRES_SIDE // 2)[0]) if image else "it has no image"
+
+
+def _refusal(name: str, reason: str) -> str:
+    return f"{name} can be viewed, but tiles and scores need brightfield H&E, and {reason}."
