@@ -42,8 +42,7 @@ def contrast(
     means, squares = group_moments(matrix, codes)
     constant = is_constant(matrix[codes < 2])
     difference = np.where(constant, 0, means[0] - means[1])
-    weights = np.array([[1.0, -1.0, 0.0]])[:, : len(means)]
-    p = FieldNull(matrix, xy, codes).p_values(weights, difference[None])[0]
+    p = FieldNull(matrix, xy, codes).p_values(np.array([[1.0, -1.0]]), difference[None])[0]
     columns = {
         "mean_first": means[0],
         "mean_second": means[1],

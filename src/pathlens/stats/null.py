@@ -8,7 +8,7 @@ uncertain, such as ranges longer than any group, lowers the degrees of freedom o
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -21,6 +21,8 @@ _CELLS = 320
 _MIXTURES = 3000
 _FULL_WEIGHT = 30  # finer patterns count less: they are many, and say little about large regions
 _RANGE_STEP = 1.5
+_ADDED_NOISE = 0.03
+_MARGINS = (1.0, 1.3)  # on the variances: steps across borders lean harder on the model
 _SHIFTS = (2.0, 0.5, 0.12, 0.03)
 
 
@@ -34,12 +36,13 @@ class FieldNull:
         kernels = _kernels(xy, cell, self.ranges)
         # A long kernel is nearly constant: give each the same variance over the section.
         share = sizes / len(xy)
-        self._mixtures = _mixtures(len(self.ranges)) / (1 - kernels @ share @ share).clip(1e-9)
-        to_groups = averager(group).sign().toarray() * sizes
-        to_groups /= to_groups.sum(axis=1, keepdims=True)
-        self._between = to_groups @ kernels @ to_groups.T
+        variances = (1 - kernels @ share @ share).clip(1e-9)
+        self._mixtures = _mixtures(len(self.ranges)) / variances
+        typical = np.tensordot(1 / variances, kernels, 1)
+        to_groups = _estimators(typical, sizes, group)
+        self._between = to_groups[:, None] @ kernels @ to_groups.mT[:, None]
 
-        patterns = _patterns(kernels, sizes, group)
+        patterns = _patterns(typical, sizes, group)
         inside = len(xy) - len(sizes)
         spectra = np.column_stack(
             [
@@ -51,13 +54,16 @@ class FieldNull:
         weights[-1] = min(inside, _FULL_WEIGHT / 2)
         self._freedom = weights.sum()
 
-        self._means = np.empty((len(to_groups), values.shape[1]))
-        power = np.empty((values.shape[1], len(weights)))
+        self._means = np.empty((*to_groups.shape[:2], values.shape[1]))
+        power, within = np.empty((values.shape[1], len(weights))), np.empty(values.shape[1])
         for block in column_blocks(values):
             means, squares = group_moments(_unskewed(values[:, block], codes), cell)
-            self._means[:, block] = to_groups @ means
+            self._means[..., block] = to_groups @ means
             power[block, :-1] = (means.T @ patterns) ** 2
             power[block, -1] = squares.sum(axis=0) / max(inside, 1)
+            within[block] = (squares.sum(axis=0) + power[block, :-1].sum(axis=1)) / len(xy)
+        # No mixture fits a field without any noise, so each is given a little.
+        power += _ADDED_NOISE * np.outer(within, spectra[0])
         expected = (self._mixtures @ spectra).clip(1e-9)
         self._scale = ((power * weights) @ (1 / expected).T / max(self._freedom, 1)).clip(1e-12)
         fit = -0.5 * (self._freedom * np.log(self._scale) + np.log(expected) @ weights)
@@ -67,19 +73,25 @@ class FieldNull:
     def p_values(self, contrasts: np.ndarray, differences: np.ndarray) -> np.ndarray:
         """Two-sided, for contrasts x groups of weights that sum to 0. Returns contrasts x items.
 
-        `differences` are the same contrasts of the values as they were given.
+        `differences` are the same contrasts of the values as they were given. Groups past the
+        last column get no weight.
         """
         if self._freedom < 1:
             return np.ones(differences.shape)
-        by_kernel = ((contrasts @ self._between) * contrasts).sum(axis=2)
+        contrasts = np.pad(contrasts, ((0, 0), (0, self._means.shape[1] - contrasts.shape[1])))
+        low, high = np.sort([self._test(way, contrasts, differences) for way in (0, 1)], axis=0)
+        return np.minimum(2 * low, high)  # Simes
+
+    def _test(self, way: int, contrasts: np.ndarray, differences: np.ndarray) -> np.ndarray:
+        by_kernel = ((contrasts @ self._between[way]) * contrasts).sum(axis=2)
         precision = 1 / (self._mixtures @ by_kernel).clip(1e-12)
         mean = (self._belief / self._scale) @ precision
         square = (self._belief / self._scale**2) @ precision**2 * (1 + 2 / self._freedom)
-        t = (contrasts @ self._means) * np.sqrt(mean.T)
+        t = (contrasts @ self._means[way]) * np.sqrt(mean.T / _MARGINS[way])
         p = 2 * stdtr(2 / (square / mean**2 - 1).T, -abs(t))
-        return np.where(t * differences > 0, p, 1.0)  # a logarithm can turn a slight one round
+        return np.where(t * differences > 0, p, 1.0)  # evidence for the other sign does not count
 
-    @property
+    @cached_property
     def mixture(self) -> np.ndarray:
         """Each item's expected weights of noise, and then of the kernels of `ranges`."""
         return (self._belief * self._scale) @ self._mixtures
@@ -131,12 +143,23 @@ def _kernels(xy: np.ndarray, cell: np.ndarray, ranges: np.ndarray) -> np.ndarray
     return np.stack(kernels)
 
 
-def _patterns(kernels: np.ndarray, sizes: np.ndarray, group: np.ndarray) -> np.ndarray:
+def _estimators(typical: np.ndarray, sizes: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Two ways to get the groups' levels from the cells' means: 2 x groups x cells.
+
+    The plain mean is best where noise rules. Generalised least squares looks at the steps across
+    the borders, and so finds a difference that a smooth field would hide.
+    """
+    member = np.eye(group.max() + 1)[group]
+    weights = (member * sizes[:, None], np.linalg.solve(typical, member))
+    return np.stack([np.linalg.solve(weight.T @ member, weight.T) for weight in weights])
+
+
+def _patterns(typical: np.ndarray, sizes: np.ndarray, group: np.ndarray) -> np.ndarray:
     """Contrasts of the cells that no group's mean affects, broadest first: cells x patterns."""
     root = np.sqrt(sizes)
     same = (group[:, None] == group) * np.outer(root, root) / np.bincount(group, sizes)[group]
     residual = (np.eye(len(sizes)) - same) * root
-    vectors = np.linalg.eigh(residual @ kernels.sum(axis=0) @ residual.T)[1]
+    vectors = np.linalg.eigh(residual @ typical @ residual.T)[1]
     return residual.T @ vectors[:, : group.max() : -1]
 
 
@@ -149,7 +172,7 @@ def _mixtures(n_ranges: int) -> np.ndarray:
     bands = _bell((np.arange(n_ranges) - centre) ** 2, width**2)
     strength = 30 ** -rng.random(shape) * (rng.random(shape) < np.array([[[1]], [[0.6]], [[0.3]]]))
     smooth = (bands / bands.sum(axis=2, keepdims=True) * strength).sum(axis=0)
-    noise = 10 ** rng.uniform(-2.5, 2.5, _MIXTURES)
+    noise = 10 ** rng.uniform(-3, 2.5, _MIXTURES)
     return np.column_stack([noise, smooth / smooth.sum(axis=1, keepdims=True)])
 
 

@@ -1,0 +1,80 @@
+"""Moran's I inside each sub-domain, and the paper's comparisons of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pathlens.stats.differences import ranked
+from pathlens.stats.heterogeneity import variation
+from pathlens.stats.moran import morans_i
+from pathlens.stats.study import Study, remembered
+from pathlens.stats.subdomains import analysable
+from pathlens.stats.summaries import fdr, standardised
+from pathlens.stats.umap import umap
+
+
+@dataclass(frozen=True)
+class SubdomainMoran:
+    by_pathway: pd.DataFrame
+    """For each sub-domain and pathway: Moran's I, the variation, and whether both are high."""
+    correlation: pd.DataFrame
+    """For each pair of sub-domains: Pearson's correlation of Moran's I over the pathways."""
+    categories: pd.DataFrame
+    """For each sub-domain and category: the pathways above the sub-domain's median Moran's I."""
+    profiles: np.ndarray
+    """Moran's I as sub-domains x pathways."""
+
+
+@remembered
+def subdomain_moran(study: Study) -> SubdomainMoran:
+    matrix, parts = study.matrix, analysable(study)
+    found = []
+    for part in range(len(parts.names)):
+        study.progress.report("Measuring Moran's I in the sub-domains", part, len(parts.names))
+        units = np.flatnonzero(parts.codes == part)
+        found.append(morans_i(matrix[units], study.touching[units][:, units]))
+    moran, z_score, p, note = (
+        np.array([each[name] for each in found]).reshape(-1, matrix.shape[1])
+        for name in ("moran_i", "z_score", "p_value", "note")
+    )
+    cv = variation(study, parts.codes)["cv"] if found else moran
+
+    def above(values: np.ndarray, share: float) -> np.ndarray:
+        return (values > np.quantile(values, share, axis=1, keepdims=True)) & (note == "")
+
+    columns = {
+        "n_spots": parts.sizes[:, None],
+        "moran_i": moran,
+        "z_score": z_score,
+        "p_value": p,
+        "fdr": fdr(p),
+        "cv": cv,
+        "above_median": above(moran, 0.5),
+        "high_in_both": above(moran, 0.75) & above(cv, 0.75),
+        "note": note,
+    }
+    table = study.long("subdomain", parts.names, columns)
+    tops = table.groupby(["subdomain", "category"], observed=True)["above_median"]
+    categories = pd.DataFrame({"n_pathways": tops.size(), "n_above_median": tops.sum()})
+    counts = categories["n_above_median"]
+    categories["share_of_category"] = counts / categories["n_pathways"]
+    totals = counts.groupby("subdomain", observed=True).transform("sum")
+    categories["share_of_above_median"] = counts / totals.clip(lower=1)
+
+    z = standardised(moran.T)
+    pairs = pd.MultiIndex.from_product([parts.names] * 2, names=["first", "second"]).to_frame(False)
+    pairs["correlation"] = (z.T @ z / len(z)).ravel()
+    return SubdomainMoran(ranked(table, "moran_i"), pairs, categories.reset_index(), moran)
+
+
+@remembered
+def pathway_umap(study: Study) -> pd.DataFrame:
+    """Pathways that cluster in the same sub-domains lie close together."""
+    profiles = subdomain_moran(study).profiles.T
+    study.progress.report("Laying out the pathways")
+    x, y = umap(profiles, study.seed, study.progress).T
+    mean = profiles.sum(axis=1) / max(profiles.shape[1], 1)
+    return ranked(study.items.assign(mean_moran_i=mean, umap_1=x, umap_2=y), "mean_moran_i")

@@ -1,0 +1,148 @@
+"""Cross-Moran's I between one pathway in a sub-domain and another in a neighbouring one.
+
+A contact is a pair of touching spots, i in the first sub-domain and j in the second. Then
+I = mean over the contacts of z_p(i) z_q(j), with each pathway standardised over its own side's
+ends of the contacts. That is the bivariate Moran's I of the border alone, from -1 to 1.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import betainc
+
+from pathlens.stats.differences import ranked
+from pathlens.stats.null import spot_kernels
+from pathlens.stats.study import Study, remembered
+from pathlens.stats.subdomains import analysable
+from pathlens.stats.summaries import fdr, standardised
+
+MIN_CONTACTS = 12
+PER_BORDER = 100
+_MOST_CONTACTS = 500  # that the effective number is judged from; fewer can only lower it
+_COLUMNS = [
+    *("first", "first_pathway", "first_name", "second", "second_pathway", "second_name"),
+    *("cross_moran_i", "lower_bound", "p_value", "fdr"),
+    *("n_contacts", "effective_contacts", "shared_genes"),
+]
+
+
+@dataclass(frozen=True)
+class Edge:
+    """One row of the crosstalk table, in full. Each field has the first side, then the second."""
+
+    subdomains: tuple[str, str]
+    names: tuple[str, str]
+    units: tuple[np.ndarray, np.ndarray]
+    values: tuple[np.ndarray, np.ndarray]
+    """Each pathway in every unit of the section."""
+    genes: pd.DataFrame
+    """Spearman's `rho` of each member gene with its pathway in its `subdomain`, largest first."""
+
+
+@remembered
+def borders(study: Study) -> dict[tuple[int, int], tuple[np.ndarray, np.ndarray]]:
+    """The two ends of the contacts between each pair of neighbouring sub-domains."""
+    codes, links = analysable(study).codes, study.touching.tocoo()
+    across = (codes[links.row] >= 0) & (codes[links.row] < codes[links.col])
+    here, there = links.row[across], links.col[across]
+    pairs, pair = np.unique([codes[here], codes[there]], axis=1, return_inverse=True)
+    return {
+        tuple(pairs[:, border]): (here[pair == border], there[pair == border])
+        for border in np.flatnonzero(np.bincount(pair) >= MIN_CONTACTS)
+    }
+
+
+def cross_moran(study: Study, here: np.ndarray, there: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For every pair of pathways: cross-Moran's I, and the effective number of contacts.
+
+    The second is Dutilleul's (1993): two smooth fields agree along a border by chance far more
+    often than as many independent spots would.
+    """
+    first, second = standardised(study.matrix[here]), standardised(study.matrix[there])
+    sides = []
+    for ends in (here, there):
+        kernels = spot_kernels(
+            study.xy[ends[:: len(ends) // _MOST_CONTACTS + 1]], study.null.ranges
+        )
+        for axis in (1, 2):
+            kernels -= kernels.mean(axis=axis, keepdims=True)
+        mixture = study.null.mixture
+        variance = (mixture @ np.einsum("rii->r", kernels)).clip(1e-300)
+        sides.append((mixture / variance[:, None], kernels.reshape(len(kernels), -1)))
+    (mix_first, of_first), (mix_second, of_second) = sides
+    chance = mix_first @ (of_first @ of_second.T) @ mix_second.T  # the variance of I
+    return (first.T @ second / len(here)).clip(-1, 1), 1 + 1 / chance.clip(
+        1 / (len(here) - 1), 0.99
+    )
+
+
+def p_values(moran: np.ndarray, effective: np.ndarray) -> np.ndarray:
+    """Two-sided: the t-test of a correlation of so many independent pairs."""
+    return betainc((effective - 2) / 2, 0.5, 1 - moran**2)
+
+
+@remembered
+def crosstalk(study: Study) -> pd.DataFrame:
+    return crosstalk_table(study, PER_BORDER)
+
+
+def crosstalk_table(study: Study, per_border: int) -> pd.DataFrame:
+    """The strongest pairs of different pathways at each border.
+
+    They are ranked by the lower 95% bound of the size of I, or the shortest borders would lead.
+    """
+    items, names = study.items, analysable(study).names
+    different = np.flatnonzero(1 - np.eye(len(items)))
+    keep = min(per_border, len(different))
+    shared = (study.members @ study.members.T).toarray().astype(int)
+    tables = []
+    for (first, second), ends in borders(study).items() if keep > 0 else ():
+        study.progress.report("Measuring the crosstalk", len(tables), len(borders(study)))
+        moran, effective = cross_moran(study, *ends)
+        size = np.arctanh(abs(moran).clip(max=0.9999)) - 1.96 / np.sqrt((effective - 3).clip(0.25))
+        best = different[np.argpartition(-size.ravel()[different], keep - 1)[:keep]]
+        pairs = np.divmod(best, len(items))
+        columns: dict[str, Any] = {"first": names[first], "second": names[second]}
+        for side, rows in zip(("first", "second"), pairs, strict=True):
+            columns |= {f"{side}_{name}": items[name].array[rows] for name in ("pathway", "name")}
+        columns |= {
+            "cross_moran_i": moran[pairs],
+            "lower_bound": np.tanh(size[pairs]),
+            "p_value": p_values(moran[pairs], effective[pairs]),
+            "n_contacts": len(ends[0]),
+            "effective_contacts": effective[pairs],
+            "shared_genes": shared[pairs],
+        }
+        tables.append(pd.DataFrame(columns))
+    if not tables:
+        return pd.DataFrame(columns=_COLUMNS)
+    table = ranked(pd.concat(tables), "lower_bound")
+    table["lower_bound"] = table["lower_bound"].clip(lower=0)
+    table["fdr"] = fdr(table["p_value"].to_numpy(), tests=len(tables) * len(different))
+    return table[_COLUMNS]
+
+
+def edge(study: Study, row: pd.Series) -> Edge:
+    """Look into a row of the crosstalk table."""
+    from scipy.stats import rankdata
+
+    parts, sides, genes = analysable(study), [], []
+    for side in ("first", "second"):
+        units = np.flatnonzero(parts.codes == parts.names.index(row[side]))
+        column = list(study.items["pathway"]).index(row[f"{side}_pathway"])
+        members, values = study.members[column].indices, study.matrix[:, column]
+        both = np.column_stack([values[units], study.expression[units][:, members].toarray()])
+        ranks = standardised(rankdata(both, axis=0))
+        table = {"subdomain": row[side], "pathway": row[f"{side}_name"]}
+        table |= {
+            "gene": study.adata.var_names[members],
+            "rho": ranks[:, 0] @ ranks[:, 1:] / len(units),
+        }
+        genes.append(pd.DataFrame(table))
+        sides.append((row[side], row[f"{side}_name"], units, values))
+    table = pd.concat(genes).sort_values("rho", key=abs, ascending=False, ignore_index=True)
+    return Edge(*zip(*sides, strict=True), table)  # type: ignore[call-arg]

@@ -1,0 +1,163 @@
+"""Which pathways differ between the groups."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from pathlens.stats.null import FieldNull
+from pathlens.stats.study import Study, remembered
+from pathlens.stats.summaries import (
+    ALPHA,
+    CONSTANT,
+    LARGEST_EFFECT,
+    cohens_d,
+    fdr,
+    group_moments,
+    is_constant,
+)
+
+HIGH, LOW, NEITHER = "high", "low", "neither"
+ONE_GROUP, ONE_SPOT = "one group only", "one spot only"
+
+
+@dataclass(frozen=True)
+class DomainPathways:
+    """Tidy tables, ranked by effect size. `p_value` and `fdr` keep spatial autocorrelation."""
+
+    overall: pd.DataFrame
+    """For each pathway: whether any groups differ, and the paper's plain ANOVA."""
+    by_domain: pd.DataFrame
+    """For each group and pathway: the group against the others, and its class."""
+    pairs: pd.DataFrame
+    """For each pair of groups and pathway, with the paper's Tukey's HSD."""
+    overlap: pd.DataFrame
+    """For each pair of groups: how many high and low pathways they share."""
+
+
+class Levels:
+    """The groups' means of some values, and each group against the other groups together."""
+
+    def __init__(self, values: np.ndarray, codes: np.ndarray) -> None:
+        self.sizes = sizes = np.bincount(codes[codes >= 0])[:, None]
+        self.spots = int(sizes.sum())
+        means, self.squares = group_moments(values, codes)
+        self.constant = is_constant(values if codes.min() >= 0 else values[codes >= 0])
+        self.mean = (sizes * means).sum(axis=0) / self.spots
+        self.rise = np.where(self.constant | (len(sizes) == 1), 0, means - self.mean)
+        self.between = (sizes * self.rise**2).sum(axis=0)
+        self.within = self.squares.sum(axis=0)
+        difference = self.rise * self.spots / np.maximum(self.spots - sizes, 1)
+        left = self.within + self.between - sizes * self.rise * difference
+        self.effect = cohens_d(difference, left, self.spots)
+
+    def p_values(self, null: FieldNull) -> np.ndarray:
+        return null.p_values(np.eye(len(self.sizes)) - self.sizes.T / self.spots, self.rise)
+
+    @property
+    def notes(self) -> np.ndarray:
+        reasons = [self.constant, np.array(len(self.sizes) == 1), self.sizes == 1]
+        return np.select(np.broadcast_arrays(*reasons), [CONSTANT, ONE_GROUP, ONE_SPOT], "")
+
+
+def effects(study: Study) -> pd.DataFrame:
+    """Each pathway's `effect_size` in each `domain`, largest first. Quick, as nothing is tested."""
+    levels = Levels(study.matrix, study.groups.codes)
+    table = study.long("domain", study.groups.names, {"effect_size": levels.effect})
+    return ranked(table.sort_values("effect_size", ascending=False), "domain", descending=False)
+
+
+def ranked(table: pd.DataFrame, column: str, descending: bool = True) -> pd.DataFrame:
+    return table.sort_values(column, ascending=not descending, kind="stable", ignore_index=True)
+
+
+@remembered
+def differences(study: Study) -> DomainPathways:
+    study.progress.report("Testing the pathways")
+    names = study.groups.names
+    levels = Levels(study.matrix, study.groups.codes)
+    count, freedom = len(names), levels.spots - len(names)
+    p = levels.p_values(study.null)
+    any_p = (np.sort(p, axis=0) * count / np.arange(1, count + 1)[:, None]).min(axis=0)  # Simes
+    error = np.maximum(levels.within, levels.between / LARGEST_EFFECT**4 + 1e-300) / max(freedom, 1)
+    f = levels.between / max(count - 1, 1) / error * (freedom > 0)
+    anova_p = fdtrc(max(count - 1, 1), max(freedom, 1), f)
+    overall = study.items.assign(
+        effect_size=levels.between / (levels.between + levels.within + 1e-300),
+        p_value=any_p,
+        fdr=fdr(any_p),
+        anova_f=f,
+        anova_p=anova_p,
+        anova_fdr=fdr(anova_p),
+        note=np.where(freedom or count == 1, levels.notes[levels.sizes.argmax()], ONE_SPOT),
+    )
+
+    study.progress.report("Comparing each pair of groups")
+    pairs, separated = _pairs(study, levels, error)
+    adjusted = fdr(p)
+    classes = _classes(levels.rise, adjusted < ALPHA)
+    by_domain = {
+        "n_spots": levels.sizes,
+        "mean": levels.mean + levels.rise,
+        "overall_mean": levels.mean,
+        "effect_size": levels.effect,
+        "p_value": p,
+        "fdr": adjusted,
+        "class": classes,
+        "anova_class": _classes(levels.rise, separated & (fdr(anova_p) < ALPHA)),
+        "note": levels.notes,
+    }
+    return DomainPathways(
+        ranked(overall, "effect_size"),
+        ranked(study.long("domain", names, by_domain), "effect_size"),
+        pairs,
+        _overlap(names, classes),
+    )
+
+
+def _pairs(study: Study, levels: Levels, error: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+    """Also where Tukey's HSD sets a group apart from another, on its own side of the mean."""
+    from pathlens.stats.tukey import studentized_range_sf
+
+    names, sizes = pd.Index(study.groups.names, dtype=object), levels.sizes
+    count, freedom = len(names), levels.spots - len(names)
+    first, second = np.triu_indices(count, 1)
+    difference = levels.rise[first] - levels.rise[second]
+    p = study.null.p_values(np.eye(count)[first] - np.eye(count)[second], difference)
+    q = abs(difference) / np.sqrt(error / 2 * (1 / sizes[first] + 1 / sizes[second]))
+    tukey = studentized_range_sf(q * (freedom > 0), max(count, 2), max(freedom, 1))
+    separated = np.zeros(levels.rise.shape, bool)
+    for side, sign in ((first, 1), (second, -1)):
+        np.logical_or.at(
+            separated, side, (tukey < ALPHA) & (sign * difference * levels.rise[side] > 0)
+        )
+    squares, spots = levels.squares[first] + levels.squares[second], sizes[first] + sizes[second]
+    columns = {
+        "difference": difference,
+        "effect_size": cohens_d(difference, squares, spots),
+        "p_value": p,
+        "fdr": fdr(p),
+        "tukey_hsd_p": tukey,
+    }
+    table = study.long("pair", list(map(str, range(len(first)))), columns).drop(columns="category")
+    pair = table.pop("pair").cat.codes
+    table.insert(0, "first", pd.Categorical.from_codes(first[pair], names))
+    table.insert(1, "second", pd.Categorical.from_codes(second[pair], names))
+    return table.sort_values("effect_size", key=abs, ascending=False, ignore_index=True), separated
+
+
+def _classes(rise: np.ndarray, significant: np.ndarray) -> np.ndarray:
+    return np.array([NEITHER, HIGH, LOW], object)[(np.sign(rise) * significant).astype(int)]
+
+
+def _overlap(names: list[str], classes: np.ndarray) -> pd.DataFrame:
+    """A group paired with itself has all of its own, of which `only_here` are in no other."""
+    table = pd.MultiIndex.from_product([names, names], names=["first", "second"]).to_frame(False)
+    for name in (HIGH, LOW):
+        member = (classes == name).astype(int)
+        table[f"shared_{name}"] = (member @ member.T).ravel()
+        table[f"{name}_only_here"] = np.diag(member @ (member.sum(axis=0) == 1)).ravel()
+    return table

@@ -1,0 +1,120 @@
+"""How well the groups agree with other labels, and how they lie in the embedding."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy.sparse import csr_matrix
+
+from pathlens import keys
+from pathlens.errors import PathlensError
+from pathlens.stats.differences import ranked
+from pathlens.stats.study import Groups, NotApplicable, Study, remembered
+from pathlens.stats.umap import nearest, umap
+
+MOST_POINTS = 8000
+"""UMAP and PAGA are fitted to a sample of this size; other spots are placed among the nearest."""
+
+
+@dataclass(frozen=True)
+class Agreement:
+    titles: tuple[str, str]
+    ari: float
+    nmi: float
+    contingency: pd.DataFrame
+    """Spots by group (rows) and label (columns). Spots that lack either are not counted."""
+
+
+def compared(study: Study) -> tuple[Groups, Groups] | None:
+    """The groups and the reference; without one, the domains and the labels at hand."""
+    if study.reference is not None:
+        return study.by, study.reference
+    obs = study.adata.obs
+    if not (isinstance(study.by, str) and study.by == keys.DOMAIN):
+        return (keys.DOMAIN, study.by) if keys.DOMAIN in obs else None
+    annotated = keys.ANNOTATION in obs and obs[keys.ANNOTATION].notna().any()
+    return (keys.DOMAIN, keys.ANNOTATION) if annotated else None
+
+
+@remembered
+def agreement(study: Study) -> Agreement:
+    from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+
+    study.progress.report("Comparing the labels")
+    if (pair := compared(study)) is None:
+        raise NotApplicable(
+            "There are no labels to compare the domains with. Open a file of labels, or annotate "
+            "some regions in the Review dock."
+        )
+    found, truth = map(study.labelling, pair)
+    both = (found.codes >= 0) & (truth.codes >= 0)
+    if not both.any():
+        raise PathlensError(
+            f"No spot is in both {found.title} and {truth.title}. Use other labels."
+        )
+    codes = found.codes[both], truth.codes[both]
+    counts = csr_matrix((np.ones(both.sum(), int), codes), (len(found.names), len(truth.names)))
+    table = pd.DataFrame(counts.toarray(), found.names, truth.names)
+    return Agreement(
+        (found.title, truth.title),
+        float(adjusted_rand_score(*codes)),
+        float(normalized_mutual_info_score(*codes)),
+        table.loc[table.any(axis=1), table.any(axis=0)].rename_axis(
+            index="domain", columns="label"
+        ),
+    )
+
+
+def _sample(study: Study) -> tuple[np.ndarray, np.ndarray]:
+    """The units' embedding, and the rows of it that are fitted."""
+    if keys.EMBEDDING not in study.adata.obsm:
+        raise NotApplicable("This section has no embedding yet. Find the domains first.")
+    points = study.units.pick(np.asarray(study.adata.obsm[keys.EMBEDDING], np.float32))
+    return points, np.sort(np.random.default_rng(study.seed).permutation(len(points))[:MOST_POINTS])
+
+
+@remembered
+def embedding_umap(study: Study) -> np.ndarray:
+    """Units x 2."""
+    points, fitted = _sample(study)
+    layout = np.empty((len(points), 2))
+    layout[fitted] = umap(points[fitted], study.seed, study.progress)
+    others = np.setdiff1d(np.arange(len(points)), fitted)
+    for start in range(0, len(others), 20_000):
+        study.progress.check()
+        rows = others[start : start + 20_000]
+        # The median never falls in the gap between two clusters.
+        layout[rows] = np.median(layout[fitted][nearest(points[fitted], points[rows])[1][:, :5]], 1)
+    return layout
+
+
+@remembered
+def paga(study: Study) -> pd.DataFrame:
+    """Scanpy's `connectivity` of each pair of groups, from 0 to 1."""
+    import scanpy
+
+    study.progress.report("Linking the groups")
+    (points, fitted), groups = _sample(study), study.groups
+    fitted = fitted[groups.codes[fitted] >= 0]
+    present, codes = np.unique(groups.codes[fitted], return_inverse=True)
+    links = np.zeros((len(groups.names),) * 2)
+    if len(present) > 1:
+        found = nearest(points[fitted])[1]
+        ends = (np.indices(found.shape)[0].ravel(), found.ravel())
+        graph = csr_matrix((np.ones(found.size), ends), (len(found),) * 2)
+        data = AnnData(
+            np.zeros((len(found), 1)), obsp={"distances": graph, "connectivities": graph}
+        )
+        data.obs["group"] = pd.Categorical(codes)
+        data.uns["neighbors"] = {"params": {"n_neighbors": found.shape[1] + 1}}
+        with warnings.catch_warnings(action="ignore"):
+            scanpy.tl.paga(data, "group")
+        links[np.ix_(present, present)] = data.uns["paga"]["connectivities"].toarray()
+    first, second = np.triu_indices(len(links), 1)
+    names = np.array(groups.names, object)
+    table = {"first": names[first], "second": names[second], "connectivity": links[first, second]}
+    return ranked(pd.DataFrame(table), "connectivity")

@@ -1,0 +1,92 @@
+"""Local Moran's I of one pathway or gene: its hot spots, cold spots and outliers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from esda import Moran_Local
+
+from pathlens.errors import PathlensError
+from pathlens.plots.labelling import Labelling
+from pathlens.plots.values import SpotMap, spot_map
+from pathlens.stats.study import Study
+from pathlens.stats.summaries import ALPHA, fdr, is_constant
+
+NOT_SIGNIFICANT, ISLAND = "not significant", "no neighbours"
+CLASSES = {  # the first four in the order of esda's quadrants
+    "hot spot": "#d7191c",
+    "low outlier": "#8fd0ee",
+    "cold spot": "#2c62b6",
+    "high outlier": "#fdae61",
+    NOT_SIGNIFICANT: "#c8c8c850",
+    ISLAND: "#55555580",
+}
+
+
+@dataclass(frozen=True)
+class LocalMoran:
+    name: str
+    table: pd.DataFrame
+    """By barcode: `value`, `local_i`, `p_value`, `fdr` and `class`; missing without counts."""
+
+    @property
+    def map(self) -> SpotMap:
+        title = f"Local Moran's I: {self.name}"
+        return spot_map(title, self.table["local_i"].to_numpy(), signed=True)
+
+    @property
+    def classes(self) -> Labelling:
+        title = f"Hot and cold spots: {self.name}"
+        return Labelling.of(title, self.table["class"], list(CLASSES.values()))
+
+
+def local_moran(study: Study, item: str, gene: bool = False) -> LocalMoran:
+    """`item` is a pathway's id or name, or else a gene's name."""
+    name, values = _find(study, item, gene)
+    neighbours = np.diff(study.touching.indptr)
+    local, p, quadrant = np.zeros(len(values)), np.ones(len(values)), np.ones(len(values), int)
+    if not is_constant(values) and neighbours.any():
+        found = Moran_Local(values, study.weights, permutations=0)
+        local, quadrant = found.Is, found.q
+        p = _p_values(found.z, study.touching @ found.z, neighbours, study.seed)
+    adjusted = fdr(p)
+    codes = np.where(neighbours == 0, 5, np.where(adjusted < ALPHA, quadrant - 1, 4))
+    numbers = study.units.spread(np.column_stack([values, local, p, adjusted]))
+    table = pd.DataFrame(numbers, study.adata.obs_names, ["value", "local_i", "p_value", "fdr"])
+    by_spot = np.append(codes, -1)[study.units.of_spot]
+    table["class"] = pd.Categorical.from_codes(by_spot, pd.Index(list(CLASSES), dtype=object))
+    return LocalMoran(name, table)
+
+
+def _find(study: Study, item: str, gene: bool) -> tuple[str, np.ndarray]:
+    genes = study.adata.var_names
+    if not gene and study.has_pathways:
+        items = study.items
+        for column in np.flatnonzero((items["pathway"] == item) | (items["name"] == item)):
+            return items["name"].iloc[column], study.matrix[:, column].astype(float)
+    expression = study.expression
+    for same in (genes == item, genes.str.casefold() == item.casefold()):
+        for column in np.flatnonzero(same):
+            return genes[column], expression[:, [column]].toarray().ravel().astype(float)
+    raise PathlensError(f"This section has no pathway or gene called {item}. Check the spelling.")
+
+
+def _p_values(z: np.ndarray, sums: np.ndarray, neighbours: np.ndarray, seed: int) -> np.ndarray:
+    """Two-sided, against neighbours drawn at random from the section.
+
+    Spots with as many neighbours share their draws. That pays for so many that a single spot can
+    pass the false discovery rate, which 999 permutations of each spot never allow.
+    """
+    draws, rng = int(np.clip(80 * len(z), 100_000, 2_000_000)), np.random.default_rng(seed)
+    p, drawn = np.ones(len(z)), np.zeros(draws)
+    for count in range(1, neighbours.max() + 1):
+        drawn += z[rng.integers(len(z), size=draws)]
+        if (spots := neighbours == count).any():
+            null = np.sort(drawn)
+            below = np.searchsorted(null, sums[spots] + 1e-9, "right")
+            above = draws - np.searchsorted(null, sums[spots] - 1e-9, "left")
+            # The tail on the side that the class will claim.
+            p[spots] = 2 * (np.where(sums[spots] > 0, above, below) + 1) / (draws + 1)
+    return p.clip(max=1)

@@ -1,0 +1,62 @@
+"""Each group's marker genes, through scanpy."""
+
+from __future__ import annotations
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pathlens.stats.differences import Levels, ranked
+from pathlens.stats.null import FieldNull
+from pathlens.stats.study import Study, remembered
+from pathlens.stats.summaries import fdr
+
+PER_GROUP = 25
+_COLUMNS = ["domain", "gene", "effect_size", "p_value", "fdr", "log2_fold_change", "scanpy_p"]
+
+
+@remembered
+def markers(study: Study) -> pd.DataFrame:
+    """Scanpy's t-test chooses the genes, which are then tested against the spatial null."""
+    study.progress.report("Finding marker genes")
+    expression, groups = study.expression, study.groups
+    tested = np.flatnonzero(groups.sizes > 1)
+    if len(tested) < 2:
+        return pd.DataFrame(columns=_COLUMNS)
+    found = _ranked_by_scanpy(study, tested)
+    study.progress.report("Testing the marker genes")
+    genes, column = np.unique(found["names"].astype(int), return_inverse=True)
+    values, group = expression[:, genes].toarray(), found["group"].to_numpy().astype(int)
+    levels = Levels(values, groups.codes)
+    p = levels.p_values(FieldNull(values, study.xy, study.codes))[group, column]
+    table = {
+        "domain": pd.Categorical.from_codes(group, pd.Index(groups.names, dtype=object)),
+        "gene": study.adata.var_names[genes[column]],
+        "effect_size": levels.effect[group, column],
+        "p_value": p,
+        "fdr": fdr(p, tests=len(tested) * expression.shape[1]),
+        "log2_fold_change": found["logfoldchanges"].to_numpy(),
+        "scanpy_p": found["pvals"].to_numpy(),
+    }
+    return ranked(pd.DataFrame(table)[found["scores"].to_numpy() > 0], "effect_size")
+
+
+def _ranked_by_scanpy(study: Study, tested: np.ndarray) -> pd.DataFrame:
+    """Groups and genes go by their numbers, so that no name can upset scanpy."""
+    import scanpy
+
+    codes = study.groups.codes
+    labelled = codes >= 0
+    data = AnnData(study.expression if labelled.all() else study.expression[labelled])
+    data.obs["group"] = pd.Categorical(codes[labelled].astype(str))
+    with warnings.catch_warnings(action="ignore"):  # about its own data frames, and silent genes
+        scanpy.tl.rank_genes_groups(
+            data,
+            "group",
+            groups=list(map(str, tested)),
+            method="t-test_overestim_var",
+            n_genes=min(PER_GROUP, data.n_vars),
+        )
+    return scanpy.get.rank_genes_groups_df(data, None)

@@ -1,0 +1,99 @@
+"""Global Moran's I of all pathways at once. It equals `esda.Moran` with its default weights."""
+
+from __future__ import annotations
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_matrix, triu
+from scipy.special import ndtr
+
+from pathlens.errors import PathlensError
+from pathlens.progress import Progress
+from pathlens.stats.differences import ranked
+from pathlens.stats.study import Study, remembered
+from pathlens.stats.summaries import CONSTANT, column_blocks, fdr, is_constant, standardised
+
+PERMUTATIONS = 999
+NO_NEIGHBOURS = "no neighbours"
+_WIDTH = 64  # columns at a time, so that they stay in the processor's cache
+_BATCH = 25
+
+
+def by_rows(touching: csr_matrix) -> csr_matrix:
+    return csr_matrix(touching.multiply(1 / np.diff(touching.indptr).clip(1)[:, None]))
+
+
+def morans_i(values: np.ndarray, touching: csr_matrix) -> dict[str, np.ndarray]:
+    """Each column's `moran_i`, with its `z_score` and one-sided `p_value` under randomisation.
+
+    A constant column, or one with no neighbours, gets 0, 0 and 1, and a `note`.
+    """
+    weights, n = by_rows(touching), len(values)
+    s0 = weights.sum() or 1.0
+    moran, kurtosis = np.empty((2, values.shape[1]))
+    for block in column_blocks(values):
+        z = standardised(values[:, block])
+        moran[block] = np.einsum("ij,ij->j", z, weights @ z) / s0
+        z *= z
+        kurtosis[block] = np.einsum("ij,ij->j", z, z) / n
+    # Cliff and Ord's moments.
+    s1 = (weights + weights.T).power(2).sum() / 2
+    s2 = np.square(weights.sum(axis=1) + weights.sum(axis=0).T).sum()
+    moment = n * ((n * n - 3 * n + 3) * s1 - n * s2 + 3 * s0**2)
+    moment -= kurtosis * ((n * n - n) * s1 - 2 * n * s2 + 6 * s0**2)
+    variance = moment / (max((n - 1) * (n - 2) * (n - 3), 1) * s0**2) - 1 / (n - 1) ** 2
+    note = np.where(is_constant(values), CONSTANT, "" if weights.nnz else NO_NEIGHBOURS)
+    tested = (note == "") & (variance > 1e-12)
+    z_score = np.where(tested, (moran + 1 / (n - 1)) / np.sqrt(variance.clip(1e-12)), 0)
+    p = np.where(tested, ndtr(-z_score), 1)
+    return {"moran_i": moran, "z_score": z_score, "p_value": p, "note": note}
+
+
+def permuted(
+    values: np.ndarray, touching: csr_matrix, count: int, seed: int, progress: Progress
+) -> np.ndarray:
+    """Moran's I after each of `count` shuffles of the spots: shuffles x columns.
+
+    The graph's nodes are shuffled instead of the values, and each link is visited once.
+    """
+    weights, n = by_rows(touching), len(values)
+    links = triu(weights + weights.T).tocoo()
+    strengths = (links.data / (weights.sum() or 1)).astype(np.float32)
+    starts = range(0, values.shape[1], _WIDTH)
+    blocks = [standardised(values[:, at : at + _WIDTH]).astype(np.float32, "C") for at in starts]
+
+    def shuffle(start: int) -> np.ndarray:
+        progress.check()
+        rng = np.random.default_rng([seed, start])
+        orders = (rng.permutation(n).astype(np.int32) for _ in range(min(_BATCH, count - start)))
+        graphs = [csr_matrix((strengths, (to[links.row], to[links.col])), (n, n)) for to in orders]
+        return np.hstack([[np.einsum("ij,ij->j", z, w @ z) for w in graphs] for z in blocks])
+
+    batches = []
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        for batch in pool.map(shuffle, range(0, count, _BATCH)):
+            batches.append(batch)
+            progress.report("Shuffling the spots", min(len(batches) * _BATCH, count), count)
+    return np.vstack(batches)
+
+
+def moran_table(study: Study, permutations: int) -> pd.DataFrame:
+    """Without permutations, `p_value` is from the normal approximation to them."""
+    if not 0 <= permutations <= 100_000:
+        raise PathlensError("The number of permutations runs from 0 to 100,000.")
+    study.progress.report("Measuring Moran's I")
+    table = study.items.assign(**morans_i(study.matrix, study.touching))
+    if permutations:
+        shuffled = permuted(study.matrix, study.touching, permutations, study.seed, study.progress)
+        reached = (shuffled >= table["moran_i"].to_numpy() - 1e-6).sum(axis=0)
+        table["p_value"] = (reached + 1) / (permutations + 1)
+    table.insert(len(table.columns) - 1, "fdr", fdr(table["p_value"].to_numpy()))
+    return ranked(table, "moran_i")
+
+
+@remembered
+def section_moran(study: Study) -> pd.DataFrame:
+    return moran_table(study, PERMUTATIONS)
