@@ -29,7 +29,12 @@ contributions:
       python_name: pathlens.gui.cohort_dock:CohortDock
   readers:
     - command: napari-pathlens.get_reader
-      filename_patterns: ["*.h5ad", "*.h5", "*.mtx", "*.mtx.gz", "*.tsv", "*.tsv.gz"]
+      # napari reads TIFF too, so it asks which plugin should. PNG and JPEG are left to it.
+      filename_patterns: [
+        "*.h5ad", "*.h5", "*.hdf5", "*.mtx", "*.mtx.gz", "*.tsv", "*.tsv.gz",
+        "*.svs", "*.ndpi", "*.mrxs", "*.scn", "*.vms", "*.vmu", "*.bif", "*.svslide", "*.dcm",
+        "*.czi", "*.avs", "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8",
+      ]
       accepts_directories: true
   sample_data:
     - key: demo

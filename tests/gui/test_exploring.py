@@ -131,7 +131,7 @@ def test_everything_fits_a_laptop_and_follows_the_theme(user, saved):
     for theme in ("light", "dark"):
         user.viewer.theme = theme
         background = get_theme(theme).background.as_hex()
-        for chart in (inspector.bars, inspector.network, main.domains.curve):
+        for chart in (inspector.bars, inspector.network, main.domains.curve.chart):
             user.until(lambda c=chart, b=background: to_hex(c.figure.get_facecolor()) == to_hex(b))
         assert (main.window().width(), main.window().height()) == (1440, 900)
         assert user.canvas.width() >= 700 and user.canvas.height() >= 520

@@ -75,7 +75,7 @@ class User:
     def start_endless(self):
         """Start a fit that would take hours, and return once it is training."""
         self.start(epochs=100_000)
-        self.until(lambda: self.main.domains.losses or not self.workspace.analyst.busy)
+        self.until(lambda: self.main.domains.curve.losses or not self.workspace.analyst.busy)
         assert Role.PREVIEW in self.layers
 
     @property

@@ -1,30 +1,37 @@
 """`pathlens demo` and `pathlens view`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import pathlens
-from pathlens.cli.app import SECTION_HELP, Image, Overwrite, Sample, app
+from pathlens import keys
+from pathlens.cli.app import SECTION_HELP, Image, Mpp, Overwrite, Sample, app
 from pathlens.errors import PathlensError
+
+if TYPE_CHECKING:
+    from pathlens.progress import Progress
 
 
 @app.command()
 def demo(
+    subtype: Annotated[
+        bool, Option("--subtype", help="Train a subtype model on a practice cohort, and apply it.")
+    ] = False,
     no_gui: Annotated[bool, Option("--no-gui", help="Analyse it without a window.")] = False,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT.h5ad", help="Save it; needs --no-gui.")
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Open the shipped breast cancer section in napari and find its domains."""
+    """Open the shipped breast cancer section in napari and find its domains, or try subtyping."""
     if not no_gui:
         if output is not None:
             raise PathlensError("Add --no-gui to save to a file, or use Save result in the dock.")
         from pathlens.gui.app import launch
 
-        launch(demo=True)
+        launch(demo=not subtype, practice=subtype)
         return
     from pathlens.cli.domains import finish
     from pathlens.cli.terminal import terminal_progress
@@ -33,17 +40,34 @@ def demo(
     if output is not None:
         check_output(output, overwrite)
     with terminal_progress() as progress:
-        adata = pathlens.read_demo()
-        pathlens.find_domains(adata, progress=progress)
-        summary = finish(adata, output, overwrite, progress)
+        if subtype:
+            summary = _practise(output, overwrite, progress)
+        else:
+            adata = pathlens.read_demo()
+            pathlens.find_domains(adata, progress=progress)
+            summary = finish(adata, output, overwrite, progress)
     print(summary)
+
+
+def _practise(output: Path | None, overwrite: bool, progress: "Progress") -> str:
+    from pathlens.subtype.practice import run_practice
+
+    adata, _ = run_practice(progress=progress)
+    summary = adata.uns[keys.ROOT][keys.SUBTYPE]["summary"]
+    if output is None:
+        return summary
+    pathlens.write_result(adata, output, overwrite=overwrite)
+    return f"{summary} Saved to {output}."
 
 
 @app.command()
 def view(
-    path: Annotated[Path, Argument(help=SECTION_HELP)], image: Image = None, sample: Sample = None
+    path: Annotated[Path, Argument(help=f"{SECTION_HELP} Or a slide.")],
+    image: Image = None,
+    sample: Sample = None,
+    mpp: Mpp = None,
 ) -> None:
-    """Open a section or a saved result in napari."""
+    """Open a section, a slide or a saved result in napari."""
     from pathlens.gui.app import launch
 
-    launch(path, image=image, sample=sample)
+    launch(path, image=image, sample=sample, microns_per_pixel=mpp)

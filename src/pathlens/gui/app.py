@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pathlens.errors import PathlensError
-from pathlens.gui import INSPECTOR, MAIN_DOCK, PLUGIN
+from pathlens.gui import INSPECTOR, MAIN_DOCK, PLUGIN, SUBTYPE
 from pathlens.gui.request import Request
 
 if TYPE_CHECKING:
@@ -20,14 +20,27 @@ def launch(
     *,
     image: str | Path | None = None,
     sample: str | None = None,
+    microns_per_pixel: float | None = None,
     demo: bool = False,
+    practice: bool = False,
 ) -> None:
-    """Open napari with the docks and `path`, or the demo, which is analysed at once."""
+    """Open napari with the docks and `path`, or the demo, which is analysed at once.
+
+    With `practice`, a subtype model is trained on the practice cohort and applied to a slide.
+    """
     _require_a_screen()
     import napari
 
     viewer = napari.Viewer(title="PathLens")
-    start(viewer, path, image=image, sample=sample, demo=demo)
+    start(
+        viewer,
+        path,
+        image=image,
+        sample=sample,
+        microns_per_pixel=microns_per_pixel,
+        demo=demo,
+        practice=practice,
+    )
     napari.run()
 
 
@@ -37,18 +50,25 @@ def start(
     *,
     image: str | Path | None = None,
     sample: str | None = None,
+    microns_per_pixel: float | None = None,
     demo: bool = False,
+    practice: bool = False,
 ) -> None:
     """Do in an existing viewer what `launch` does, and return while the work goes on."""
+    from pathlens.gui.dock import open_dock
     from pathlens.gui.widgets import fill_screen
 
     _, main = viewer.window.add_plugin_dock_widget(PLUGIN, MAIN_DOCK)
     viewer.window.add_plugin_dock_widget(PLUGIN, INSPECTOR)
     fill_screen(main.window())
-    if demo:
+    if practice:
+        open_dock(viewer, SUBTYPE).run_practice()
+    elif demo:
         main.run_demo()
     elif path is not None:
-        request = Request(Path(path), None if image is None else Path(image), sample=sample)
+        request = Request(
+            Path(path), None if image is None else Path(image), microns_per_pixel, sample
+        )
         main.workspace.opener.open(request)
 
 

@@ -6,18 +6,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QFileDialog, QSpinBox, QWidget
 
 from pathlens import keys
 from pathlens.domains.settings import MAX_DOMAINS
 from pathlens.errors import PathlensError
 from pathlens.gui.dialogs import ask_where, suggest
+from pathlens.gui.loss_curve import LossCurve
 from pathlens.gui.settings_form import SettingsForm
+from pathlens.gui.slide_form import why_not_scored
+from pathlens.gui.slide_settings import SlideSettings
 from pathlens.gui.widgets import Fold, Message, ProgressRow, button, column, label, row
 
 if TYPE_CHECKING:
-    from pathlens.gui.chart import Chart
     from pathlens.gui.section import Result
     from pathlens.gui.workspace import Workspace
     from pathlens.progress import Update
@@ -36,12 +37,17 @@ class DomainsPanel(QWidget):
         self.regroup = button(
             "Regroup", self._regroup, "Cut the result into this many domains, without training"
         )
-        self.run = button("Find domains", self.find_domains, "Train the model on this section")
+        self.run = button(
+            "Find domains",
+            self.find_domains,
+            "Group the spots by expression and image, or a slide's tiles by their looks",
+        )
         self.run.setObjectName("primary")
         self.settings = SettingsForm()
         self.advanced = Fold("Advanced settings", self.settings.native)
         self.progress = ProgressRow(self._analyst)
         self.message = Message()
+        self.slide = SlideSettings(workspace, self.message)
         self.notes = label(look="note")
         self.save_result = button(
             "Save result…", self._save_result, "An .h5ad that reopens here, and in scanpy"
@@ -50,23 +56,19 @@ class DomainsPanel(QWidget):
             "Save model…", self._save_model, "A folder that can be applied to another section"
         )
 
-        self.curve: Chart | None = None  # made when first needed, as matplotlib is slow to load
-        self.losses: list[float] = []
+        self.curve = LossCurve(workspace, self._analyst)
         self._live_notes: list[str] = []
         self._shown: Result | None = None
-        self._redraw = QTimer(self)
-        self._redraw.setSingleShot(True)
-        self._redraw.setInterval(400)  # drawing takes time from the training
-        self._redraw.timeout.connect(self._draw_curve)
-        self._curve_slot = column()
 
         counting = row(label("Domains"), self.count, self.regroup)
         counting.setStretch(1, 1)
-        asking = (label("2  Find its domains", "heading"), counting, self.advanced, self.run)
-        telling = (self.progress, self.message, self._curve_slot, self.notes)
-        self.setLayout(column(*asking, *telling, row(self.save_result, self.save_model)))
+        asking = (label("2  Find its domains", "heading"), counting, self.advanced, self.slide)
+        running = row(self.run, self.slide.features)
+        telling = (self.progress, self.message, self.curve, self.notes)
+        self.setLayout(column(*asking, running, *telling, row(self.save_result, self.save_model)))
 
         workspace.changed.connect(self._sync)
+        workspace.committed.connect(self._sync)
         self._analyst.changed.connect(self._on_analyst)
         self._analyst.updated.connect(self._on_update)
         self._analyst.failed.connect(self._on_failed)
@@ -78,12 +80,15 @@ class DomainsPanel(QWidget):
         section = self._workspace.current
         if section is None:
             return
+        count = None if self.count.value() == _AUTOMATIC else self.count.value()
         try:
+            if section.info.is_slide:
+                self.slide.find_domains(section, count)
+                return
             options = self.settings.arguments()
         except PathlensError as error:
             self.message.explain(error)
             return
-        count = None if self.count.value() == _AUTOMATIC else self.count.value()
 
         def with_kegg() -> None:
             if section in self._workspace.sections:
@@ -100,62 +105,50 @@ class DomainsPanel(QWidget):
         if section and section.result:
             self._analyst.recut(section, self._wanted(section.result))
 
-    def _sync(self) -> None:
+    def _sync(self, *_: object) -> None:
         section, result, idle = (
             self._workspace.current,
             self._workspace.result,
             not self._analyst.busy,
         )
-        if section is not None:
+        slide = section is not None and section.info.is_slide
+        scorable = section is not None and not why_not_scored(section)
+        if section is not None and slide:
+            self.slide.sync(section)
+        elif section is not None:
             self._analyst.warm_up()
+        self.advanced.setVisible(not slide)
+        for part in (self.slide, self.slide.features):
+            part.setVisible(slide)
+            part.setEnabled(idle and scorable)
         if result is not self._shown:
             self._shown = result
             automatic = f"Automatic ({result.suggested})" if result else "Automatic"
             self.count.setSpecialValueText(automatic)
             if result and self._wanted(result) != result.count:
                 self.count.setValue(result.count)
-        self.run.setEnabled(idle and section is not None)
+        self.run.setEnabled(idle and scorable)
         self.regroup.setVisible(result is not None)
         self.regroup.setEnabled(idle and bool(result and self._wanted(result) != result.count))
-        for saving in (self.save_result, self.save_model):
-            saving.setVisible(result is not None)
-            saving.setEnabled(idle)
+        self.save_result.setVisible(result is not None or bool(section and section.unsaved))
+        self.save_result.setEnabled(idle)
+        self.save_model.setVisible(result is not None and not slide)
         self.save_model.setEnabled(idle and bool(result and result.model))
         notes = self._live_notes or (result.notes if result else [])
         self.notes.setText("\n".join(notes))
         self.notes.setVisible(bool(notes))
-        self._draw_curve()
+        self.curve.rest_on(result.adata.uns[keys.ROOT].get(keys.LOSS, ()) if result else ())
 
     def _on_analyst(self) -> None:
         if self._analyst.busy:
             self.message.hide()
-        self.losses, self._live_notes = [], []
+        self._live_notes = []
         self._sync()
 
     def _on_update(self, update: Update) -> None:
-        if update.loss is not None:
-            self.losses.append(update.loss)
-            if not self._redraw.isActive():
-                self._redraw.start()
         if update.note is not None:
             self._live_notes.append(update.note)
             self._sync()
-
-    def _draw_curve(self) -> None:
-        result, losses = self._workspace.result, list(self.losses)
-        if result and not losses:
-            losses = list(result.adata.uns[keys.ROOT].get(keys.LOSS, ()))
-        if losses:
-            from pathlens.gui.chart import Chart
-            from pathlens.plots.charts import draw_loss
-
-            if self.curve is None:
-                self.curve = Chart(self._workspace)
-                self.curve.setFixedHeight(52)
-                self._curve_slot.addWidget(self.curve)
-            self.curve.plot(draw_loss, losses)
-        if self.curve is not None:
-            self.curve.setVisible(bool(losses))
 
     def _on_failed(self, error: Exception) -> None:
         from pathlens.pathways import KEGG_TERMS, KeggTermsNeeded

@@ -1,4 +1,4 @@
-"""The dock that shows one spot: its tissue, its domain, its pathways and their genes."""
+"""The dock that shows one spot or tile: its tissue, its domain, and its pathways or latents."""
 
 from __future__ import annotations
 
@@ -14,8 +14,10 @@ from pathlens.errors import explain
 from pathlens.gui.chart import Chart
 from pathlens.gui.dock import Dock
 from pathlens.gui.jobs import Job, Runner
+from pathlens.gui.layers import Role
 from pathlens.gui.spot_card import SpotCard
-from pathlens.gui.widgets import column, label, row, tooltip
+from pathlens.gui.tile_latents import TileLatents
+from pathlens.gui.widgets import column, label, row, row_name, tooltip
 from pathlens.gui.workspace import GENE
 from pathlens.plots.charts import draw_standout
 from pathlens.plots.values import ATTENTION_MEANING
@@ -58,15 +60,18 @@ class Inspector(Dock):
         self.network.mpl_connect("button_press_event", self._on_gene_click)
         self.network.mpl_connect("motion_notify_event", self._on_gene_hover)
 
-        self.hint = label("Click a spot on the tissue to inspect it.", "note")
+        self.hint = label(look="note")
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         heading = label("Pathways that stand out here", "heading")
         heading.setWordWrap(False)
         heading.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self._parts = row(self.card)
         self._parts.setSpacing(14)
-        self._parts.addLayout(column(heading, self.bars, self.bars_caption), 1)
-        self._parts.addLayout(column(self.graph_title, self.network, self.graph_caption), 1)
+        self._ranking, self._genes, self.latents = QWidget(), QWidget(), TileLatents(workspace)
+        self._ranking.setLayout(column(heading, self.bars, self.bars_caption))
+        self._genes.setLayout(column(self.graph_title, self.network, self.graph_caption))
+        for part in (self._ranking, self._genes, self.latents):
+            self._parts.addWidget(part, 1)
         self._content = QWidget()
         self._content.setLayout(self._parts)
         layout = column(self.hint, self._content)
@@ -75,6 +80,8 @@ class Inspector(Dock):
 
         workspace.changed.connect(self._sync)
         workspace.spot_changed.connect(self._sync)
+        workspace.committed.connect(self._on_committed)
+        workspace.view_changed.connect(self._arrange)
         workspace.map_changed.connect(self._on_map)
         self._sync()
 
@@ -95,8 +102,30 @@ class Inspector(Dock):
         across, down = QBoxLayout.Direction.LeftToRight, QBoxLayout.Direction.TopToBottom
         self._parts.setDirection(across if self.width() > self.height() else down)
 
+    def _on_committed(self, _: object, changed: set[str]) -> None:
+        if keys.LATENTS in changed:
+            self._sync()
+
+    def _arrange(self) -> None:
+        """A section that was scored from its H&E shows latents while that map is up."""
+        section = self.workspace.current
+        latents = section is not None and (
+            section.info.is_slide
+            or (keys.LATENTS in section.adata.obsm and self.workspace.view(section) is Role.BASAL)
+        )
+        self.latents.setVisible(latents)
+        self._ranking.setVisible(not latents)
+        self._genes.setVisible(not latents)
+
     def _sync(self) -> None:
-        spot, result = self.workspace.spot, self.workspace.result
+        section, spot, result = self.workspace.current, self.workspace.spot, self.workspace.result
+        hint = f"Click a {row_name(section)} on the tissue to inspect it."
+        untiled = section is not None and not section.adata.n_obs
+        self.hint.setText(
+            "Find domains or predict the subtype, then click a tile." if untiled else hint
+        )
+        self._arrange()
+        self.latents.sync()
         self.hint.setVisible(spot is None)
         self._content.setVisible(spot is not None)
         standout = result.standout if result else None

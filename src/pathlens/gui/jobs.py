@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
@@ -37,6 +38,12 @@ class _Worker(FunctionWorker):
         super().quit()
 
 
+def _cancel_all(running: list[Progress], *_: object) -> None:
+    """Not a method, as it is also called once the runner is gone."""
+    for progress in running:
+        progress.cancel()
+
+
 class Runner(QObject):
     """Runs one job at a time. A cancelled job calls neither of its callbacks."""
 
@@ -46,12 +53,13 @@ class Runner(QObject):
     """The running job reported an `Update`."""
 
     def __init__(self, owner: QObject | None = None) -> None:
-        """Once its `owner` is deleted, no callback is called."""
+        """Once its `owner` is deleted, the work stops and no callback is called."""
         super().__init__(owner)
         self.job: Job | None = None
         self.stopping = False
         self._waiting: list[Job] = []
-        self._progress = Progress()
+        self._running: list[Progress] = []
+        self.destroyed.connect(partial(_cancel_all, self._running))
         self._updates: SimpleQueue[Update] = SimpleQueue()
         self._timer = QTimer(self)
         self._timer.setInterval(40)
@@ -66,11 +74,11 @@ class Runner(QObject):
         if self.busy:
             return False
         self.job, self.stopping = job, False
-        self._progress = Progress(self._updates.put)
+        self._running[:] = [progress := Progress(self._updates.put)]
         pool: Any = QThreadPool.globalInstance()
         pool.setMaxThreadCount(max(pool.maxThreadCount(), 6))  # a click must not wait for a fit
         pool.setStackSize(16 * 2**20)  # macOS gives Qt's threads too little for linear algebra
-        worker = _Worker(job, self._progress)
+        worker = _Worker(job, progress)
         worker.returned.connect(self._returned)
         worker.errored.connect(self._errored)
         worker.start()
@@ -88,7 +96,7 @@ class Runner(QObject):
         self._waiting.clear()
         if self.job is not None and self.job.cancellable and not self.stopping:
             self.stopping = True
-            self._progress.cancel()
+            _cancel_all(self._running)
             self.changed.emit()
 
     def wait(self) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QLabel, QWidget
 from superqt import QFlowLayout
@@ -14,11 +15,14 @@ from pathlens.gui.widgets import label, tooltip
 if TYPE_CHECKING:
     from pathlens.plots.labelling import Labelling
 
+_MOST = 60
 
-def colour_chip(chip: QLabel, text: str, rgba: np.ndarray) -> None:
+
+def colour_chip(chip: QLabel, text: str, rgba: np.ndarray, pixels: int = 220) -> None:
+    """Text wider than `pixels` is cut short."""
     ink = "black" if np.dot(rgba[:3], (0.3, 0.59, 0.11)) > 0.5 else "white"
     fill = QColor.fromRgbF(*rgba).name()
-    chip.setText(text)
+    chip.setText(chip.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, pixels))
     chip.setWordWrap(False)
     chip.setStyleSheet(
         f"QLabel {{ background: {fill}; color: {ink}; border-radius: 3px; padding: 1px 2px;"
@@ -36,7 +40,7 @@ class Legend(QWidget):
         self._flow.setHorizontalSpacing(3)
         self._flow.setVerticalSpacing(3)
 
-    def describe(self, shown: Labelling | None) -> None:
+    def describe(self, shown: Labelling | None, unit: str = "spot") -> None:
         if shown is self._shown:
             return
         self._shown = shown
@@ -47,9 +51,14 @@ class Legend(QWidget):
         self.chips = []
         if shown is None:
             return
-        for name, colour, size in zip(shown.names, shown.colours, shown.sizes, strict=True):
+        for name, colour, size in zip(
+            shown.names[:_MOST], shown.colours, shown.sizes, strict=False
+        ):
             self.chips.append(chip := label())
             colour_chip(chip, name, colour)
             share = size / len(shown.codes)
-            chip.setToolTip(tooltip(f"{name}: {size:,} spots, {share:.1%} of the section"))
+            chip.setToolTip(tooltip(f"{name}: {size:,} {unit}s, {share:.1%} of all"))
+        if len(shown.names) > _MOST:
+            self.chips.append(label(f"and {len(shown.names) - _MOST} more", "note"))
+        for chip in self.chips:
             self._flow.addWidget(chip)

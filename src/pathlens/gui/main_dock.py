@@ -1,4 +1,4 @@
-"""The dock that leads from opening a section to exploring its domains."""
+"""The dock that leads from opening a section or a slide to exploring its domains."""
 
 from __future__ import annotations
 
@@ -6,21 +6,30 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qtpy.QtCore import QSize
+from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtWidgets import QWidget
 
-from pathlens.gui import INSPECTOR, PLUGIN
-from pathlens.gui.dock import Dock
+from pathlens.gui import COHORT, INSPECTOR, PLUGIN, REVIEW, STATISTICS, SUBTYPE
+from pathlens.gui.dock import Dock, open_dock
 from pathlens.gui.domains_panel import DomainsPanel
 from pathlens.gui.open_panel import OpenPanel
+from pathlens.gui.reader import readable
 from pathlens.gui.request import Request
 from pathlens.gui.view_panel import ViewPanel
-from pathlens.gui.widgets import column, scrolling
+from pathlens.gui.widgets import button, column, label, row, scrolling
 
 if TYPE_CHECKING:
     from napari import Viewer
 
     from pathlens.gui.section import Section
     from pathlens.gui.workspace import Workspace
+
+_ONWARD = {
+    STATISTICS: "Test pathways between domains, and map where they cluster",
+    REVIEW: "Annotate, correct the domains, compare regions and export",
+    SUBTYPE: "Map pancreatic cancer subtype, from RNA or from H&E",
+    COHORT: "Analyse many sections or slides, and step through them",
+}
 
 
 class MainDock(Dock):
@@ -30,7 +39,12 @@ class MainDock(Dock):
         self.opening = OpenPanel(workspace)
         self.domains = DomainsPanel(workspace)
         self.viewing = ViewPanel(workspace)
-        steps = column(self.opening, self.domains, self.viewing)
+        self.onward = {
+            name: button(name, partial(open_dock, workspace.viewer, name), tip)
+            for name, tip in _ONWARD.items()
+        }
+        going_on = column(label("4  Go on", "heading"), row(*self.onward.values()))
+        steps = column(self.opening, self.domains, self.viewing, going_on)
         steps.setSpacing(12)
         steps.setStretchFactor(self.viewing, 1)
         self.scroll_area = scrolling(steps)
@@ -59,6 +73,23 @@ class MainDock(Dock):
         self.workspace.opener.cancel()
         self.workspace.opener.attended = False
         super().closed()
+
+    def showEvent(self, event: Any) -> None:
+        """Also take what is dropped on the canvas, for which napari would ask which plugin."""
+        super().showEvent(event)
+        window: Any = self.window()
+        if canvas := hasattr(window, "centralWidget") and window.centralWidget():
+            for part in filter(QWidget.acceptDrops, canvas.findChildren(QWidget)):
+                part.installEventFilter(self)
+
+    def eventFilter(self, _: Any, event: Any) -> bool:
+        if event.type() != QEvent.Type.Drop or not self.workspace.opener.attended:
+            return False
+        plain = event.modifiers() == Qt.KeyboardModifier.NoModifier  # Shift and Alt are napari's
+        ours = plain and all(readable(url.toLocalFile()) for url in event.mimeData().urls())
+        if ours:
+            self.dropEvent(event)
+        return ours
 
     def dragEnterEvent(self, event: Any) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

@@ -1,33 +1,43 @@
-"""The main dock's first step: open a section, and choose among the open ones."""
+"""The main dock's first step: open a section or a slide, and choose among the open ones."""
 
 from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
-from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QWidget
+from qtpy.QtWidgets import QComboBox, QFileDialog, QWidget
 
+from pathlens.errors import PixelSizeNeeded
+from pathlens.gui.questions import ask_pixel_size
 from pathlens.gui.request import Request
+from pathlens.gui.sharpen import Sharpener
 from pathlens.gui.widgets import Message, ProgressRow, button, column, label, narrow, row
+from pathlens.histology.encoders import describe_features, encoder_record
+from pathlens.io.discover import IMAGE_SUFFIXES, SCANNER_SUFFIXES, SeveralSamples
 
 if TYPE_CHECKING:
     from pathlens.gui.section import Section
     from pathlens.gui.workspace import Workspace
 
-_SECTION_FILES = "Sections and saved results (*.h5ad *.h5 *.mtx *.tsv *.csv *.gz);;All files (*)"
-_IMAGE_FILES = "Images (*.tif *.tiff *.btf *.jpg *.jpeg *.png *.svs *.ndpi);;All files (*)"
-_WANTS_PIXEL_SIZE = "the microns per pixel"
-"""The reader's errors and notes ask for this where it cannot measure a pixel."""
+_IMAGES = " ".join(f"*{suffix}" for suffix in (*SCANNER_SUFFIXES, *IMAGE_SUFFIXES))
+_FILES = (
+    f"Sections, slides and results (*.h5ad *.h5 *.mtx *.tsv *.csv *.gz {_IMAGES});;All files (*)"
+)
+_IMAGE_FILES = f"Slides and images ({_IMAGES});;All files (*)"
 
 
 class OpenPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._opener = workspace, workspace.opener
-        self.folder = button("Folder…", self._open_folder, "Open a Space Ranger or GEO folder")
-        self.file = button("File…", self._open_file, "Open an .h5ad, a saved result or counts")
+        self.folder = button(
+            "Folder…", self._open_folder, "Open a Space Ranger, GEO or DICOM folder"
+        )
+        self.file = button(
+            "File…", self._open_file, "Open a slide, an .h5ad, a saved result or counts"
+        )
         self.demo = button("Demo", self._open_demo, "Open a breast cancer section by 10x Genomics")
         self.image = button(
             "Image…",
@@ -39,19 +49,21 @@ class OpenPanel(QWidget):
         self.sections.activated.connect(self._on_chosen)
         self.summary = label(look="note")
         self.progress = ProgressRow(self._opener)
+        self.sharpener = Sharpener(workspace, self)
+        self.sharpening = ProgressRow(self.sharpener)
         self.message = Message()
         buttons = row(self.folder, self.file, self.demo, self.image)
-        parts = (buttons, self.progress, self.message, self.sections, self.summary)
-        self.setLayout(column(label("1  Open a section", "heading"), *parts))
+        parts = (buttons, self.progress, self.message, self.sections, self.summary, self.sharpening)
+        self.setLayout(column(label("1  Open a section or a slide", "heading"), *parts))
 
-        self._doubted: Section | None = None
+        self._asked_of: Section | None = None
         workspace.changed.connect(self._sync)
-        workspace.changed.connect(self._doubt_pixel_size)
+        workspace.changed.connect(self._ask_what_is_lacking)
         workspace.analyst.changed.connect(self._sync)
         self._opener.changed.connect(self._on_opener)
         self._opener.failed.connect(self._on_failed)
         self._sync()
-        self._doubt_pixel_size()
+        self._ask_what_is_lacking()
         self._on_failed()
 
     def _sync(self) -> None:
@@ -66,14 +78,13 @@ class OpenPanel(QWidget):
         for opening in (self.folder, self.file, self.demo):
             opening.setEnabled(not self._opener.busy)
         idle = not (self._opener.busy or self._workspace.analyst.busy)
-        self.image.setEnabled(idle and current is not None and current.request.path is not None)
+        takes_image = current is not None and current.request.path and not current.request.is_slide
+        self.image.setEnabled(idle and bool(takes_image))
         if current is None:
-            self.summary.setText("Or drop a Space Ranger folder or an .h5ad file here.")
+            self.summary.setText("Or drop a Space Ranger folder, a slide or an .h5ad file here.")
             return
         self.sections.setCurrentIndex(sections.index(current))
-        info, (spots, genes) = current.info, current.adata.shape
-        unit = f"bins of {info.spot_um:g} µm" if info.platform == "visium_hd" else "spots"
-        self.summary.setText("\n".join([f"{spots:,} {unit}, {genes:,} genes", *info.notes]))
+        self.summary.setText("\n".join([_summary(current), *current.info.notes]))
 
     def _on_opener(self) -> None:
         if self._opener.busy:
@@ -89,7 +100,7 @@ class OpenPanel(QWidget):
             self._opener.open(Request(Path(path)))
 
     def _open_file(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Open a section", "", _SECTION_FILES)[0]:
+        if path := QFileDialog.getOpenFileName(self, "Open a section or a slide", "", _FILES)[0]:
             self._opener.open(Request(Path(path)))
 
     def _open_demo(self) -> None:
@@ -107,9 +118,7 @@ class OpenPanel(QWidget):
     def _on_failed(self) -> None:
         if self._opener.problem is None:
             return
-        self._doubted = None
-        from pathlens.io import SeveralSamples
-
+        self._asked_of = None
         request, error = self._opener.problem
         if isinstance(error, SeveralSamples):
             samples = narrow(QComboBox())
@@ -120,35 +129,52 @@ class OpenPanel(QWidget):
                 lambda: self._opener.open(replace(request, sample=samples.currentText())),
                 samples,
             )
-        elif _WANTS_PIXEL_SIZE in str(error):
-            self._ask_pixel_size(str(error), request)
+        elif isinstance(error, PixelSizeNeeded):
+            self._ask_pixel_size(str(error), request, None)
         else:
             self.message.explain(error)
 
-    def _doubt_pixel_size(self) -> None:
+    def _ask_what_is_lacking(self) -> None:
+        """Ask for the current section's image if it has moved, or for a doubted pixel size."""
         section = self._workspace.current
-        if section is self._doubted and not (section and section.result):
+        lacking = section if section and (section.info.missing_image or _doubted(section)) else None
+        if lacking is self._asked_of:
             return
-        if self._doubted is not None and self._opener.problem is None:
+        if self._asked_of is not None and self._opener.problem is None:
             self.message.hide()
-        self._doubted = None
-        if section and section.result is None and _WANTS_PIXEL_SIZE in " ".join(section.info.notes):
-            self._doubted = section
-            self._ask_pixel_size(
-                "How large is one pixel of the spots' coordinates?", section.request
-            )
+        self._asked_of = lacking
+        if lacking is None:
+            return
+        if lacking.info.missing_image:
+            name = PureWindowsPath(lacking.info.missing_image).name  # either kind of slash
+            question = f"{name} has moved or changed, so a reduced copy is shown. Where is it now?"
+            self.message.ask(question, "Find it…", self._open_image)
+        else:
+            question = "How large is one pixel of the spots' coordinates?"
+            self._ask_pixel_size(question, lacking.request, lacking)
 
-    def _ask_pixel_size(self, question: str, request: Request) -> None:
-        size = QDoubleSpinBox()
-        size.setDecimals(4)
-        size.setRange(0.0001, 10_000)
-        size.setValue(1)
-        size.setSuffix(" µm")
-        self.message.ask(
-            question,
-            "Use this size",
-            lambda: self._opener.open(
-                replace(request, microns_per_pixel=size.value()), self._doubted
-            ),
-            size,
-        )
+    def _ask_pixel_size(self, question: str, request: Request, instead_of: Section | None) -> None:
+        def answer(size: float) -> None:
+            self._opener.open(replace(request, microns_per_pixel=size), instead_of)
+
+        ask_pixel_size(self.message, question, answer)
+
+
+def _doubted(section: Section) -> bool:
+    return section.result is None and any(
+        "the microns per pixel" in note for note in section.info.notes
+    )
+
+
+def _summary(section: Section) -> str:
+    info, (rows, columns) = section.info, section.adata.shape
+    if not info.is_slide:
+        unit = f"bins of {info.spot_um:g} µm" if info.platform == "visium_hd" else "spots"
+        return f"{rows:,} {unit}, {columns:,} genes"
+    facts = f"{info.microns_per_pixel:.4g} µm per pixel"
+    if section.pyramid is not None:
+        height, width = (round(side / section.pyramid.scale) for side in section.pyramid.shape)
+        facts = f"{width:,} \N{MULTIPLICATION SIGN} {height:,} pixels, {facts}"
+    if columns:
+        facts += f"\n{rows:,} tiles, {describe_features(encoder_record(section.adata))}"
+    return facts

@@ -1,4 +1,4 @@
-"""Turns one value for each spot into a napari layer: discs for spots, a raster for HD bins."""
+"""Turns one value for each spot into a napari layer: discs, or a raster for HD bins and tiles."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Overlay(ABC):
     def __init__(self, adata: AnnData, info: SectionInfo) -> None:
         self.world = frame.spots_world(adata)
         self._info = info
-        self._tree = KDTree(self.world)
+        self._tree = KDTree(self.world, compact_nodes=False, balanced_tree=False)  # quick to build
 
     def spot_at(self, position: tuple[float, ...]) -> int | None:
         """The spot under a world position. The gaps between spots count towards the nearest."""
@@ -64,6 +64,8 @@ class Overlay(ABC):
             "border_color": ["black", "white"],
             "blending": "translucent_no_depth",
         }
+        if self._info.is_slide:
+            fixed |= {"name": "Chosen tile", "symbol": "square"}
         look = {"size": pixels / zoom, "border_width": np.array([5, 2.4]) / pixels}
         return Paint("points", self.world[[spot, spot]], fixed, look)
 
@@ -122,7 +124,12 @@ class Raster(Overlay):
 
     def spots(self, on_image: bool) -> Paint:
         veil = np.array([(0.5, 0.5, 0.5, 0.3 if on_image else 1)])
-        return self._labels(np.zeros(len(self.world), int), ["bin"], veil)
+        if not self._info.is_slide:
+            return self._labels(np.zeros(len(self.world), int), ["bin"], veil)
+        # A chequerboard, as the tiles' size matters and they have no gaps.
+        shades = np.array([(0.1, 0.4, 0.9, 0.2), (0.1, 0.4, 0.9, 0.4)])
+        paint = self._labels(self._cells.sum(axis=1) % 2, ["tile", "tile"], shades)
+        return replace(paint, fixed=paint.fixed | {"name": "Tiles"})
 
     def _labels(self, codes: np.ndarray, names: list[str], colours: np.ndarray) -> Paint:
         table: Any = {None: _CLEAR} | dict(enumerate([_CLEAR, *colours]))

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pathlens.errors import explain
+from pathlens.errors import PixelSizeNeeded, explain
+from pathlens.gui import MAIN_DOCK
 from pathlens.gui.request import Request
-from pathlens.io.discover import looks_like_section
+from pathlens.io import discover
 from pathlens.progress import Progress
 
 if TYPE_CHECKING:
@@ -19,7 +20,13 @@ _NO_LAYERS: Layers = [(None,)]
 
 
 def get_reader(path: str | Sequence[str]) -> Callable[[str], Layers] | None:
-    return _read if isinstance(path, str | Path) and looks_like_section(path) else None
+    return _read if isinstance(path, str | Path) and readable(path) else None
+
+
+def readable(path: str | Path) -> bool:
+    """napari asks only about what the manifest names, which leaves out PNG and JPEG."""
+    kinds = (discover.looks_like_slide, discover.looks_like_section, discover.looks_like_features)
+    return bool(path) and any(looks_like(path) for looks_like in kinds)
 
 
 def demo_layers() -> Layers:
@@ -54,12 +61,16 @@ def _layers_of(request: Request, workspace: Workspace | None) -> Layers:
 
     from napari.utils.notifications import show_error
 
+    from pathlens.gui.dock import open_dock
     from pathlens.gui.jobs import Job, Runner
     from pathlens.gui.tasks import load
 
     def failed(error: Exception) -> None:
         workspace.opener.fail(request, error)  # kept, so that the dock can take it up
-        show_error(explain(error))
+        if isinstance(error, PixelSizeNeeded):
+            open_dock(workspace.viewer, MAIN_DOCK)  # which asks for it
+        else:
+            show_error(explain(error))
 
     sections: list[Any] = []
     runner = Runner()

@@ -16,20 +16,28 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Request:
-    """The arguments of `read_section`. With no path, the demo."""
+    """A section, a slide or a file of tile features. With no path, the demo."""
 
     path: Path | None = None
     image: Path | None = None
     microns_per_pixel: float | None = None
     sample: str | None = None
 
+    @property
+    def is_slide(self) -> bool:
+        """Whether the path is itself the image."""
+        return self.path is not None and io.looks_like_slide(self.path.expanduser())
+
     def read(self, progress: Progress) -> AnnData:
         if self.path is None:
             return io.read_demo()
+        path, size = self.path.expanduser(), self.microns_per_pixel
+        if self.is_slide:
+            return io.read_slide(path, microns_per_pixel=size, progress=progress)
+        if io.looks_like_features(path):
+            return io.read_features(
+                path, slide=self.image, microns_per_pixel=size, progress=progress
+            )
         return io.read_section(
-            self.path,
-            image=self.image,
-            microns_per_pixel=self.microns_per_pixel,
-            sample=self.sample,
-            progress=progress,
+            path, image=self.image, microns_per_pixel=size, sample=self.sample, progress=progress
         )

@@ -1,4 +1,4 @@
-"""The chosen spot's H&E patch, domain and counts."""
+"""The chosen spot's or tile's H&E patch, and what is known of it."""
 
 from __future__ import annotations
 
@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from qtpy.QtCore import QRectF, Qt
-from qtpy.QtGui import QColor, QImage, QPainter, QPen, QPixmap
+from qtpy.QtGui import QColor, QPainter, QPen
 from qtpy.QtWidgets import QWidget
 
 from pathlens import keys
 from pathlens.errors import explain
 from pathlens.gui.jobs import Job, Runner
 from pathlens.gui.legend import colour_chip
-from pathlens.gui.widgets import column, label, tooltip
+from pathlens.gui.subtype.call_view import call_of
+from pathlens.gui.widgets import column, label, pixmap_of, row_name, tooltip
 
 if TYPE_CHECKING:
+    from pathlens.gui.section import Section
     from pathlens.gui.workspace import Workspace
 
 _SIDE = 144
@@ -41,11 +43,11 @@ class SpotCard(QWidget):
         self.setFixedWidth(_SIDE)
         workspace.changed.connect(self._sync)
         workspace.spot_changed.connect(self._sync)
+        workspace.committed.connect(self._describe)
         self._sync()
 
-    def _sync(self) -> None:
+    def _describe(self, *_: object) -> None:
         section, spot = self._workspace.current, self._workspace.spot
-        self._patches.cancel()
         if section is None or spot is None:
             return
         result, expression = section.result, section.expression
@@ -57,17 +59,26 @@ class SpotCard(QWidget):
         domains = section.labellings.get(keys.DOMAIN)
         self.domain.setVisible(result is not None)
         if result and domains and (code := domains.codes[spot]) >= 0:
-            colour_chip(self.domain, f"Domain {domains.names[code]}", domains.colours[code])
+            name = domains.names[code]
+            title = f"Domain {name}" if name.isdigit() else name
+            colour_chip(self.domain, title, domains.colours[code], _SIDE - 20)
             facts.insert(0, f"Confidence {result.confidence[spot]:.0%}")
         else:
             colour_chip(self.domain, "No domain", np.array([0.4, 0.4, 0.4, 1]))
-        self.facts.setText("\n".join(facts))
+        self.facts.setText("\n".join([*facts, *_subtype(section, spot)]))
 
-        side_um = max(2.5 * section.info.pitch_um, _LEAST_UM)
+    def _sync(self) -> None:
+        section, spot = self._workspace.current, self._workspace.spot
+        self._patches.cancel()
+        if section is None or spot is None:
+            return
+        self._describe()
+        side_um = max((1.3 if section.info.is_slide else 2.5) * section.info.pitch_um, _LEAST_UM)
         pixels = round(_SIDE * self.devicePixelRatioF())
         self.picture.clear()
         self.picture.setText("No image" if section.pyramid is None else "")
-        self.picture.setToolTip(tooltip(f"{side_um:.0f} µm across. The outline is the spot."))
+        tip = f"{side_um:.0f} µm across. The outline is the {row_name(section)}."
+        self.picture.setToolTip(tooltip(tip))
 
         def show(patch: np.ndarray | None) -> None:
             if patch is not None:
@@ -84,9 +95,7 @@ class SpotCard(QWidget):
 
     def _show(self, patch: np.ndarray, spot_share: float, square: bool) -> None:
         side = len(patch)
-        pixels = patch.tobytes()
-        image = QImage(pixels, side, side, 3 * side, QImage.Format.Format_RGB888)
-        pixmap = QPixmap.fromImage(image.copy())
+        pixmap = pixmap_of(patch)
         width = side * spot_share
         outline = QRectF((side - width) / 2, (side - width) / 2, width, width)
         painter = QPainter(pixmap)
@@ -97,3 +106,13 @@ class SpotCard(QWidget):
         painter.end()
         pixmap.setDevicePixelRatio(side / _SIDE)
         self.picture.setPixmap(pixmap)
+
+
+def _subtype(section: Section, spot: int) -> list[str]:
+    obs = section.adata.obs
+    if (call := call_of(section)) is None:
+        return []
+    if keys.TYPICAL in obs and not obs[keys.TYPICAL].iat[spot]:
+        return ["No call: unlike the training tiles"]
+    chance = obs[keys.BASAL].iat[spot]
+    return ["No subtype call" if np.isnan(chance) else f"P({call['names'][0]}) {chance:.2f}"]

@@ -6,24 +6,26 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from qtpy.QtCore import QItemSelectionModel, QModelIndex, QStringListModel, Qt
-from qtpy.QtWidgets import QButtonGroup, QLineEdit, QListView, QPushButton, QWidget
+from qtpy.QtWidgets import QButtonGroup, QComboBox, QLineEdit, QListView, QPushButton, QWidget
 
 from pathlens import keys
-from pathlens.gui.layers import Role
+from pathlens.gui.layers import LABELS, SHARES, VIEWS, Role
 from pathlens.gui.legend import Legend
-from pathlens.gui.widgets import column, label, row, tooltip
+from pathlens.gui.widgets import column, label, narrow, row, row_name, tooltip
 from pathlens.gui.workspace import GENE
 from pathlens.plots.values import ATTENTION_MEANING
 
 if TYPE_CHECKING:
+    from pathlens.gui.section import Section
     from pathlens.gui.workspace import Workspace
 
 _VIEWS = {
     Role.IMAGE: ("H&&E", "The tissue alone"),
-    Role.SPOTS: ("Spots", "Where expression was measured"),
-    Role.DOMAINS: ("Domains", "Spots with no counts are left uncoloured"),
-    Role.CONFIDENCE: ("Confidence", "How sure the model is of each spot's domain, from 0 to 1"),
+    Role.SPOTS: ("Spots", "Where the measurements are"),
+    Role.DOMAINS: ("Domains", "What has no domain, such as a spot with no counts, has no colour"),
+    Role.CONFIDENCE: ("Confidence", "How sure the model is of the domain, from 0 to 1"),
 }
+_ELSEWHERE = (*_VIEWS, Role.PREVIEW, Role.MAP)
 _KINDS = {
     keys.ATTENTION: ("Attention", ATTENTION_MEANING),
     keys.ACTIVITY: ("Activity", "How strongly a pathway's genes are expressed, against the mean"),
@@ -46,6 +48,10 @@ class ViewPanel(QWidget):
         self.views = {role: _toggle(*words) for role, words in _VIEWS.items()}
         for role, view in self.views.items():
             view.clicked.connect(lambda _=False, role=role: self._show(role))
+        self.more = narrow(QComboBox())
+        self.more.setToolTip(tooltip("What the other docks have mapped here"))
+        self.more.activated.connect(lambda index: self._show(self._others[index]))
+        self._others: list[Role] = []
         self.legend = Legend()
         self.kinds = {kind: _toggle(*words) for kind, words in _KINDS.items()}
         group = QButtonGroup(self)
@@ -76,10 +82,13 @@ class ViewPanel(QWidget):
         self._items = self._names = self._folded = np.array([], str)
         self._rows = np.array([], int)
         self._following = False
-        showing = (label("3  Explore", "heading"), row(*self.views.values()), self.legend)
-        mapping = (label("Map a pathway or a gene:", "note"), row(*self.kinds.values()))
-        layout = column(*showing, *mapping, self.search, self.list)
-        layout.setStretchFactor(self.list, 1)
+        choosing = (label("Map a pathway or a gene:", "note"), row(*self.kinds.values()))
+        self.mapping = QWidget()
+        self.mapping.setLayout(column(*choosing, self.search, self.list))
+        showing = (label("3  Explore", "heading"), row(*self.views.values()), self.more)
+        layout = column(*showing, self.legend, self.mapping)
+        layout.setStretchFactor(self.mapping, 1)
+        layout.addStretch()
         self.setLayout(layout)
 
         workspace.changed.connect(self._sync)
@@ -92,6 +101,9 @@ class ViewPanel(QWidget):
         section = self._workspace.current
         self.setEnabled(section is not None)
         self.views[Role.IMAGE].setEnabled(section is not None and section.pyramid is not None)
+        self.views[Role.SPOTS].setText(f"{row_name(section).capitalize()}s")
+        self.views[Role.SPOTS].setEnabled(section is not None and section.adata.n_obs > 0)
+        self.mapping.setVisible(section is None or not section.info.is_slide)
         pathways = (self.kinds[keys.ATTENTION], self.kinds[keys.ACTIVITY])
         for needs_result in (self.views[Role.DOMAINS], self.views[Role.CONFIDENCE], *pathways):
             needs_result.setEnabled(result is not None)
@@ -103,12 +115,31 @@ class ViewPanel(QWidget):
         view = self._workspace.view(section) if section else None
         for role, toggle in self.views.items():
             toggle.setChecked(role is view)
+        others = self._other_views(section) if section else {}
+        self._others = list(others)
+        self.more.clear()
+        self.more.setPlaceholderText(f"More views ({len(others)})")
+        self.more.addItems(list(others.values()))
+        self.more.setCurrentIndex(self._others.index(view) if view in others else -1)
+        self.more.setVisible(bool(others))
         shown = None
         if section and view:
             shown = self._workspace.layers(section).legend(view)
-            shown = shown or section.labellings.get(keys.DOMAIN)
-        self.legend.describe(shown)
+            if shown is None and view not in others:  # or the list below would jump
+                shown = section.labellings.get(keys.DOMAIN)
+        self.legend.describe(shown, row_name(section))
         self.legend.setVisible(shown is not None)
+
+    def _other_views(self, section: Section) -> dict[Role, str]:
+        """Those with no button that have a layer, or whose layer can be brought back."""
+        layers = self._workspace.layers(section).all()
+        stored = {role for role, key in LABELS.items() if key in section.labellings}
+        stored |= {role for role, key in SHARES.items() if key in section.adata.obs}
+        return {
+            role: layers[role].name if role in layers else str(role)
+            for role in VIEWS
+            if (role in layers or role in stored) and role not in _ELSEWHERE
+        }
 
     def _show(self, role: Role) -> None:
         if self._workspace.current is not None:

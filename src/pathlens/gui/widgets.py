@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from napari.utils.theme import get_theme
-from qtpy.QtCore import QSize, Qt
+from qtpy.QtCore import QSize, Qt, QTimer
+from qtpy.QtGui import QImage, QPixmap
 from qtpy.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -27,7 +28,10 @@ from pathlens.errors import explain
 from pathlens.plots.colours import Style
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from pathlens.gui.jobs import Runner
+    from pathlens.gui.section import Section
     from pathlens.progress import Update
 
 
@@ -42,6 +46,8 @@ def style_sheet(theme: str) -> str:
     style, dark = style_of(theme), get_theme(theme).type == "dark"
     return f"""
         QLabel#heading {{ font-weight: bold; }}
+        QLabel#call {{ font-weight: bold; font-size: 18px; }}
+        QLabel#warning {{ background: #f7dc34; color: black; font-weight: bold; padding: 3px; }}
         QLabel#small {{ font-size: 11px; }}
         QLabel#note, QLabel#small {{ color: {"#b4b9c2" if dark else "#55555c"}; }}
         QFrame#message, QFrame#error {{ border-left: 3px solid {style.accent}; }}
@@ -53,6 +59,11 @@ def style_sheet(theme: str) -> str:
         QListView#choices::item {{ padding: 1px; }}
         QListView#choices::item:selected {{ background: {style.accent}; color: {style.text}; }}
     """
+
+
+def row_name(section: Section | None) -> str:
+    """What one row of the section is called."""
+    return "tile" if section is not None and section.info.is_slide else "spot"
 
 
 def label(text: str = "", look: str = "") -> QLabel:
@@ -68,6 +79,13 @@ def label(text: str = "", look: str = "") -> QLabel:
 def tooltip(text: str) -> str:
     """Plain text as a tooltip, which Qt would otherwise read as markup if it looked like it."""
     return f"<qt>{html.escape(text)}</qt>"
+
+
+def pixmap_of(rgb: np.ndarray) -> QPixmap:
+    height, width = rgb.shape[:2]
+    pixels = rgb.tobytes()
+    image = QImage(pixels, width, height, 3 * width, QImage.Format.Format_RGB888)
+    return QPixmap.fromImage(image.copy())
 
 
 def button(text: str, clicked: Callable[[], object], tip: str) -> QPushButton:
@@ -135,6 +153,11 @@ class Fold(QWidget):
         self.setLayout(column(self.toggle, content))
         self._show(False)
 
+    def retitle(self, title: str) -> None:
+        short = self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideMiddle, 240)
+        self._title = short.replace("&", "&&")  # or Qt takes it for a shortcut
+        self._show(self.toggle.isChecked())
+
     def _show(self, unfolded: bool) -> None:
         self.toggle.setText(f"{'▾' if unfolded else '▸'} {self._title}")
         self._content.setVisible(unfolded)
@@ -175,6 +198,7 @@ class Message(QFrame):
     ) -> None:
         self.say(text)
         self.field, self._answer = field, answer
+        self.confirm.setEnabled(True)
         if field is not None:
             self._inputs.insertWidget(0, field, 1)
         self.confirm.setText(confirm)
@@ -200,6 +224,11 @@ class ProgressRow(QWidget):
         runner.changed.connect(self._sync)
         runner.updated.connect(self._on_update)
         self.hide()
+        if runner.busy:  # a dock that opens during the work; later, as it has no parent yet
+            self._later = QTimer(self)
+            self._later.setSingleShot(True)
+            self._later.timeout.connect(self._sync)
+            self._later.start(0)
 
     def _sync(self) -> None:
         job, stopping = self._runner.job, self._runner.stopping

@@ -1,0 +1,207 @@
+"""The long work on a slide. Its tiles are replaced only once the work has succeeded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from qtpy.QtCore import QObject, QTimer
+
+from pathlens import keys
+from pathlens.errors import PathlensError
+from pathlens.gui.jobs import Job
+from pathlens.gui.layers import Role
+
+if TYPE_CHECKING:
+    import numpy as np
+    from anndata import AnnData
+    from shapely import Geometry
+
+    from pathlens.gui.overlay import Paint
+    from pathlens.gui.section import Section
+    from pathlens.gui.widgets import Message
+    from pathlens.gui.workspace import Workspace
+    from pathlens.progress import Progress, Update
+    from pathlens.subtype.model import SubtypeModel
+
+Failed = Callable[[Exception], object]
+
+
+class Area(StrEnum):
+    """Which tiles the work is done on."""
+
+    PRESENT = "The present tiles"
+    TISSUE = "All the tissue"
+    DRAWINGS = "Only the drawings"
+
+
+def confirm_new_tiles(
+    message: Message, section: Section, area: Area, go: Callable[[], object], remade: Role | None
+) -> None:
+    """Go on, after asking if new tiles would take away a result other than the one to be made."""
+    held = {Role.DOMAINS: (keys.DOMAIN, "domains"), Role.BASAL: (keys.BASAL, "subtype map")}
+    lost = [
+        what for role, (key, what) in held.items() if role != remade and key in section.adata.obs
+    ]
+    if area is Area.PRESENT or not lost:
+        go()
+    else:
+        question = f"This takes new tiles, so the slide loses its {' and '.join(lost)}."
+        message.ask(f"{question} Drawings and notes are kept.", "Use new tiles", go)
+
+
+class TileWork(QObject):
+    """Starts its jobs on the workspace's analyst, so that two never cut one slide at once."""
+
+    def __init__(self, workspace: Workspace, owner: QObject) -> None:
+        super().__init__(owner)
+        self._workspace = workspace
+        self._job: Job | None = None
+        self._painter: Callable[[np.ndarray], tuple[Paint, str]] | None = None
+        self._values: np.ndarray | None = None
+        self._repaint = QTimer(self)
+        self._repaint.setSingleShot(True)
+        self._repaint.setInterval(250)
+        self._repaint.timeout.connect(self._show_values)
+        workspace.analyst.updated.connect(self._on_update)
+        workspace.analyst.changed.connect(self._forget)
+
+    def cancel(self) -> None:
+        if self._job is not None:
+            self._workspace.analyst.cancel()
+
+    def find_domains(
+        self,
+        section: Section,
+        count: int | None,
+        area: Area,
+        options: dict[str, Any],
+        failed: Failed,
+    ) -> None:
+        """`options` has the `tile_um`, `encoder` and `device` for new tiles, and the `seed`."""
+
+        def work(adata: AnnData, progress: Progress) -> AnnData:
+            from pathlens.histology.embedding import embed_tiles
+            from pathlens.histology.morphology import find_morphology
+            from pathlens.histology.tiling import tile_slide
+
+            if area is not Area.PRESENT:
+                inside = _drawn(adata, area)
+                tiles = tile_slide(
+                    adata, tile_um=options["tile_um"], regions=inside, progress=progress
+                )
+                encoder, device = options["encoder"], options["device"]
+                adata = embed_tiles(tiles, encoder=encoder, device=device, progress=progress)
+            find_morphology(adata, count, seed=options["seed"], progress=progress)
+            return adata
+
+        self._start("Finding domains", section, work, Role.DOMAINS, failed)
+
+    def import_features(
+        self,
+        section: Section,
+        path: Path,
+        encoder: str | None,
+        then: Callable[[], object],
+        failed: Failed,
+    ) -> None:
+        def work(adata: AnnData, progress: Progress) -> AnnData:
+            from pathlens.io.features import read_features
+
+            return read_features(path, slide=adata, encoder=encoder, progress=progress)
+
+        self._start("Reading the features", section, work, Role.SPOTS, failed, then)
+
+    def predict(self, section: Section, model: SubtypeModel, area: Area, failed: Failed) -> None:
+        def work(adata: AnnData, progress: Progress) -> AnnData:
+            from pathlens.subtype.predict import predict_subtype, tiles_for
+
+            if area is not Area.PRESENT:
+                adata = tiles_for(adata, model, regions=_drawn(adata, area), progress=progress)
+            self._painter = _painter(adata, model)
+            return predict_subtype(adata, model, progress=progress)
+
+        self._start("Predicting", section, work, Role.BASAL, failed)
+
+    def _start(
+        self,
+        title: str,
+        section: Section,
+        work: Callable[[AnnData, Progress], AnnData],
+        view: Role,
+        failed: Failed,
+        then: Callable[[], object] | None = None,
+    ) -> None:
+        """`work` returns what it was given, changed, or else new tiles."""
+        from pathlens.gui.draft import Draft
+        from pathlens.gui.section import Result
+        from pathlens.review.edits import carry_edits
+
+        workspace, before = self._workspace, section.adata
+        if workspace.analyst.busy or section not in workspace.sections:
+            return
+        draft = Draft(before)
+
+        def whole(progress: Progress) -> AnnData:
+            made = work(draft.adata, progress)
+            if made is not draft.adata:
+                carry_edits(before, made)
+            return made
+
+        def done(made: AnnData) -> None:
+            if made is not draft.adata:
+                if section.adata is not before:  # the user went on drawing
+                    carry_edits(section.adata, made)
+                workspace.retile(section, made)
+            elif view is Role.DOMAINS:
+                workspace.set_result(section, draft, Result(made))
+            else:
+                workspace.commit(section, draft)
+            workspace.show(section, view)
+            if then is not None:
+                then()
+
+        workspace.analyst.run(section, Job(title, whole, done, failed))
+        self._job = workspace.analyst.job
+
+    def _forget(self) -> None:
+        if self._workspace.analyst.job is not self._job:
+            self._job = self._painter = self._values = None
+
+    def _on_update(self, update: Update) -> None:
+        if self._job is not None and update.values is not None:
+            first, self._values = self._values is None, update.values
+            if first:
+                self._show_values()
+            elif not self._repaint.isActive():
+                self._repaint.start()
+
+    def _show_values(self) -> None:
+        if self._painter is not None and self._values is not None:
+            self._workspace.analyst.preview(*self._painter(self._values))
+
+
+def _drawn(adata: AnnData, area: Area) -> list[Geometry] | None:
+    """The user's outlines; None for all the tissue."""
+    if area is not Area.DRAWINGS:
+        return None
+    from pathlens.review.regions import regions
+
+    outlines = [region.geometry for region in regions(adata) if region.geometry.area]
+    if not outlines:
+        raise PathlensError("Nothing is outlined on this slide. Draw in the Review dock first.")
+    return outlines
+
+
+def _painter(tiles: AnnData, model: SubtypeModel) -> Callable[[np.ndarray], tuple[Paint, str]]:
+    """What draws the map that is filling in, on tiles that the section does not have yet."""
+    from pathlens.gui.overlay import overlay_for
+    from pathlens.io import section_info
+    from pathlens.plots.colours import DIVERGING
+    from pathlens.plots.values import SpotMap, probability_title
+
+    overlay = overlay_for(tiles, section_info(tiles))
+    title = f"{probability_title(model.card.names[0], model.card.practice)}, so far"
+    return lambda values: (overlay.values(SpotMap(title, values, (0, 1), DIVERGING)), title)
