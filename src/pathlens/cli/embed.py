@@ -1,1 +1,114 @@
-"""`pathlens embed`."""
+"""`pathlens embed`, and what `pathlens domains` does with a slide."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from pathlens.cli.app import Device, Overwrite, app
+from pathlens.errors import PathlensError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from pathlens.progress import Progress
+
+
+@app.command()
+def embed(
+    slide: Annotated[Path, Argument(help="A slide or image file, or a folder of DICOM files.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="OUT.h5", help="The features; or an .h5ad result.")
+    ],
+    encoder: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="densenet121 (the default, open); uni, uni2-h, h-optimus-0 or virchow2 (gated); "
+            "a timm name; hf-hub:OWNER/NAME; or a folder that timm saved.",
+        ),
+    ] = None,
+    weights: Annotated[
+        Path | None, Option(metavar="FILE", help="The encoder's weights, from your own disk.")
+    ] = None,
+    mpp: Annotated[
+        float | None, Option(metavar="X", help="Microns per pixel, in place of the file's.")
+    ] = None,
+    tile_um: Annotated[
+        float | None, Option(metavar="X", help="A tile's side in microns. [default: 112]")
+    ] = None,
+    regions: Annotated[
+        Path | None, Option(metavar="FILE", help="Only the tiles in this GeoJSON's regions.")
+    ] = None,
+    keep_blurred: Annotated[
+        bool, Option("--keep-blurred", help="Also keep tiles that are out of focus.")
+    ] = False,
+    features: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Import this slide's features from CLAM, TRIDENT or STAMP."),
+    ] = None,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+) -> None:
+    """Cut a slide into tiles of tissue, and save each tile's image features."""
+    from pathlens import io
+    from pathlens.cli.terminal import terminal_progress
+    from pathlens.histology import encoders
+    from pathlens.histology.embedding import embed_slide
+    from pathlens.io.features import check_features_output
+
+    as_result = output.suffix.lower() == ".h5ad"
+    (io.check_output if as_result else check_features_output)(output, overwrite)
+    for source in (slide, features, weights):
+        if source and source.exists() and output.exists() and output.samefile(source):
+            raise PathlensError(f"{output.name} is an input. Choose another name for the output.")
+    if features and (weights or regions or keep_blurred):
+        raise PathlensError(
+            "--weights, --regions and --keep-blurred shape new features, and --features imports "
+            "finished ones. Leave them out."
+        )
+    with terminal_progress() as progress:
+        opened = io.read_slide(slide, microns_per_pixel=mpp, progress=progress)
+        if features:
+            tiles = io.read_features(
+                features, slide=opened, tile_um=tile_um, encoder=encoder, progress=progress
+            )
+        else:
+            tiles = embed_slide(
+                opened,
+                encoder=encoders.find_encoder(encoder or encoders.DEFAULT_ENCODER, weights),
+                tile_um=tile_um,
+                regions=_regions(regions, opened),
+                keep_blurred=keep_blurred,
+                device=device,
+                progress=progress,
+            )
+        progress.report("Saving the features")
+        (io.write_result if as_result else io.write_features)(tiles, output, overwrite=overwrite)
+    what = encoders.describe_features(encoders.encoder_record(tiles))
+    print(f"Saved {tiles.n_obs:,} tiles with {what} to {output}.")
+
+
+def _regions(path: Path | None, slide: "AnnData") -> list | None:
+    if path is None:
+        return None
+    from pathlens.review.regions import read_regions
+
+    return [region.geometry for region in read_regions(path, slide)]
+
+
+def slide_tiles(
+    path: Path, image: Path | None, mpp: float | None, device: str, progress: "Progress"
+) -> "AnnData | None":
+    """The tiles of a slide or a feature file, with their features. None for anything else."""
+    from pathlens import io
+
+    if io.looks_like_features(path):
+        return io.read_features(path, slide=image, microns_per_pixel=mpp, progress=progress)
+    if not io.looks_like_slide(path):
+        return None
+    if image is not None:
+        raise PathlensError(f"{path.name} is an image already. Leave --image out.")
+    from pathlens.histology.embedding import embed_slide
+
+    return embed_slide(path, microns_per_pixel=mpp, device=device, progress=progress)

@@ -10,14 +10,15 @@ from PIL import Image
 _WHITE = np.full(3, 245, np.float32)
 _GLANCE_SIDE = 700
 _LOG = np.log(np.arange(256, dtype=np.float32) + 4)  # the 4 keeps noise in black from being colour
-_FAINTEST = 0.04  # the least density of tissue, and the least by which green leads another channel
+_FAINTEST = 0.04  # the least density of tissue
 _LEAST_COLOUR = 0.02
+_GAP_UM = 14.0  # wider than a nucleus
 
 
 def glass_colour(overview: np.ndarray) -> np.ndarray:
     """The colour of empty glass: pale and featureless. A field full of tissue gets a white."""
-    blocks = _blocks(_glance(overview), 4)
-    low, high = blocks.min(axis=2), blocks.max(axis=2)
+    pixels = _glance(overview)
+    low, high = _blocks(pixels, 4, np.minimum), _blocks(pixels, 4, np.maximum)
     flat = (high - low).max(axis=2) <= 5
     empty = flat & (low.min(axis=2) > 160) & (np.ptp(high, axis=2) < 36)
     scanned = empty & (low.min(axis=2) < 254)  # pure white is where nothing was scanned
@@ -38,14 +39,26 @@ def stained(densities: np.ndarray) -> np.ndarray:
     return (green > _FAINTEST) & (green - np.minimum(red, blue) > _LEAST_COLOUR + 0.08 * green)
 
 
-def inked(densities: np.ndarray) -> np.ndarray:
-    """Where the colour is one that haematoxylin and eosin cannot mix."""
+def inked(densities: np.ndarray, darkest: float) -> np.ndarray:
+    """Where H&E cannot mix the colour, or where it takes more red than `darkest` without purple."""
     red, green, blue = densities
-    blue_or_green = red > 1.25 * green + 0.08
+    blue_or_green = red > 1.3 * green + 0.1
     lime = (blue > green + 0.08) & (red > green)
-    black = (green > 0.7) & (np.minimum(red, blue) > 0.72 * green)
-    scarlet = (green > 0.55) & (blue > 0.78 * green)
-    return blue_or_green | lime | black | scarlet
+    dark = (red > darkest) & (red > 0.65 * green)
+    scarlet = (green > 0.7) & (blue > 0.72 * green) & (red < 0.5 * green)
+    return blue_or_green | lime | dark | scarlet
+
+
+def pen_share(tile: np.ndarray, glass: np.ndarray, microns_per_pixel: float) -> float:
+    """The share of a tile under ink.
+
+    Blue ink over eosin is as purple as a nucleus. But tissue lets light through between its nuclei
+    and ink does not, so it is the lightest colour of each small square that is judged.
+    """
+    side = min(max(4, round(_GAP_UM / microns_per_pixel)), len(tile))
+    lightest = _blocks(tile, side, np.maximum)
+    darkest = 0.55 + 0.1 * min(microns_per_pixel, 8)  # coarse pixels fill the gaps in
+    return float(inked(density(lightest, glass), darkest).mean())
 
 
 def objection(overview: np.ndarray) -> str:
@@ -58,7 +71,7 @@ def objection(overview: np.ndarray) -> str:
     coloured = (np.ptp(densities, axis=0) > 0.06) & (densities.max(axis=0) > 0.1)
     if coloured.mean() < 1e-4:
         return "it is grey or blank"
-    red, green, blue = rest = densities[:, coloured & ~inked(densities)]
+    red, green, blue = rest = densities[:, coloured & ~inked(densities, 1.3)]
     eosin = (green > 1.1 * red) & (blue < 0.8 * green)
     # A small biopsy may lie in a ring of ink that is many times its size.
     if eosin.sum() < max(0.4 * rest.shape[1], 0.02 * coloured.sum()):
@@ -66,11 +79,10 @@ def objection(overview: np.ndarray) -> str:
     return ""
 
 
-def focus(tile: np.ndarray) -> float:
-    """How much of a tile's contrast lies in its finest detail. Blur takes that away first."""
+def detail(tile: np.ndarray) -> tuple[float, float]:
+    """A tile's contrast over two pixels and over six. Blur takes the first away sooner."""
     green = _LOG[tile[..., 1]]
-    fine = _curvature(green, 1)
-    return float(fine / (_curvature(green, 3) + 0.03))
+    return _curvature(green, 2), _curvature(green, 6)
 
 
 def _curvature(values: np.ndarray, reach: int) -> float:
@@ -83,8 +95,8 @@ def _glance(pixels: np.ndarray) -> np.ndarray:
     return np.asarray(Image.fromarray(pixels).reduce(-(-max(pixels.shape) // _GLANCE_SIDE)))
 
 
-def _blocks(pixels: np.ndarray, side: int) -> np.ndarray:
-    """As (rows, columns, the pixels of a block, 3)."""
-    rows, columns = pixels.shape[0] // side, pixels.shape[1] // side
-    whole = pixels[: rows * side, : columns * side].reshape(rows, side, columns, side, 3)
-    return whole.swapaxes(1, 2).reshape(rows, columns, side * side, 3)
+def _blocks(pixels: np.ndarray, side: int, combine: np.ufunc) -> np.ndarray:
+    """Combine each square of `side` pixels into one."""
+    for axis in (0, 1):
+        pixels = combine.reduceat(pixels, np.arange(0, pixels.shape[axis], side), axis)
+    return pixels

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 LEAST_PIXELS = 16
 """Of the image, along a tile's side."""
 TISSUE, GLASS, PEN, BLUR = range(4)
-LEAST_TISSUE, MOST_PEN, LEAST_FOCUS = 0.5, 0.1, 0.2
+LEAST_TISSUE, MOST_PEN, LEAST_FOCUS = 0.5, 0.1, 0.26
+_FEATURELESS = 0.05  # contrast that noise and compression leave anywhere
 _GLANCE = 4  # pixels along a tile's side, in the first look
 _PATCH_UM = 7.0  # colours are judged in patches of about a nucleus
 _FOCUS_UM = 1.0  # the pixel size at which focus is judged
@@ -73,7 +74,7 @@ def tile_slide(
     tiles = with_tiles(slide, (cells + 0.5) * side, cells, tile_um)
     note = (
         f"{counts[TISSUE]:,} tiles of {tile_um:g} µm hold tissue. Left out: {counts[PEN]:,} for "
-        f"pen, ink or blood, and {counts[BLUR]:,} for blur."
+        f"pen or ink, and {counts[BLUR]:,} for blur."
     )
     tiles.uns[keys.ROOT][keys.SECTION]["notes"] = [note]
     progress.report("Checking the tiles", note=note)
@@ -109,15 +110,16 @@ def tile_source(adata: AnnData, tile_um: float) -> Pyramid:
 
 def judge(tile: np.ndarray, tile_um: float, glass: np.ndarray) -> int:
     """Whether a tile, read at about a micron a pixel, is `TISSUE`, `GLASS`, `PEN` or `BLUR`."""
-    factor = max(1, round(len(tile) * _PATCH_UM / tile_um))
-    patches = np.asarray(Image.fromarray(tile).reduce(factor))
-    densities = stain.density(patches, glass)
-    ink = stain.inked(densities)
-    if ink.mean() > MOST_PEN:
+    size = tile_um / len(tile)
+    if stain.pen_share(tile, glass, size) > MOST_PEN:
         return PEN
-    if (stain.stained(densities) & ~ink).mean() < LEAST_TISSUE:
+    patches = np.asarray(Image.fromarray(tile).reduce(max(1, round(_PATCH_UM / size))))
+    if stain.stained(stain.density(patches, glass)).mean() < LEAST_TISSUE:
         return GLASS
-    return BLUR if stain.focus(tile) < LEAST_FOCUS else TISSUE
+    fine, coarse = stain.detail(tile)
+    if coarse < _FEATURELESS:
+        return GLASS  # stain that has bled into the mountant
+    return BLUR if fine < LEAST_FOCUS * (coarse + _FEATURELESS) else TISSUE
 
 
 def _candidates(

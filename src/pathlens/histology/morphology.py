@@ -1,0 +1,85 @@
+"""Split a slide into domains of like morphology, by its tile features and with no labels."""
+
+from dataclasses import asdict
+
+import numpy as np
+import torch
+from anndata import AnnData
+
+from pathlens import keys
+from pathlens.domains.clustering import cluster
+from pathlens.domains.neighbours import Neighbours
+from pathlens.domains.pooling import ENOUGH_COUNTS, grid_of, pool_factor, units_of
+from pathlens.domains.programmes import principal_axes, suggest_domains
+from pathlens.domains.results import store_domains
+from pathlens.domains.section import MIN_SPOTS
+from pathlens.domains.settings import MAX_DOMAINS, choose_settings
+from pathlens.errors import PathlensError
+from pathlens.histology.encoders import describe_features, encoder_record
+from pathlens.io.info import section_info
+from pathlens.progress import Progress
+
+STAGE = "Finding the domains"
+MOST_SUGGESTED = 8  # image features always hold more patterns than a person wants to see
+_SAMPLE = 10_000  # tiles that are enough to find the main patterns
+
+
+def find_morphology(
+    adata: AnnData, n_domains: int | None = None, *, seed: int = 0, progress: Progress | None = None
+) -> None:
+    """Group a slide's tiles into `n_domains`, or a suggested number. `recut_domains` regroups.
+
+    Writes `obs["domain"]`, `obs["domain_confidence"]`, `obsm["X_pathlens"]`, and the settings,
+    seed, notes and suggested number in `uns["pathlens"]`.
+    """
+    progress = progress or Progress()
+    settings, record = choose_settings("default", None, seed), encoder_record(adata)
+    if adata.n_obs < MIN_SPOTS:
+        raise PathlensError(
+            f"Domains need at least {MIN_SPOTS} tiles, and there are {adata.n_obs}. Use a larger "
+            "region, or smaller tiles."
+        )
+    progress.report(STAGE)
+    pitch = section_info(adata).pitch_um
+    factor = pool_factor(grid_of(adata), np.full(adata.n_obs, ENOUGH_COUNTS), pitch)
+    units = units_of(adata, np.ones(adata.n_obs, bool), factor)
+    most = min(MAX_DOMAINS, len(units) // 2)
+    if n_domains is not None and not 1 <= n_domains <= most:
+        raise PathlensError(f"Choose from 1 to {most} domains for this slide, not {n_domains}.")
+    patterns = _patterns(adata.X, settings.programmes, progress)
+    embedding = units.sum(patterns) / np.bincount(units.of_spot).astype(np.float32)[:, None]
+    embedded, neighbours = torch.from_numpy(embedding), Neighbours(units.xy)
+    suggested = min(suggest_domains(embedded, neighbours), MOST_SUGGESTED)
+    support = cluster(embedded, neighbours, n_domains or suggested, settings, int(seed), progress)
+    notes = [f"These domains group tiles by their looks alone, from {describe_features(record)}."]
+    if factor > 1:
+        notes.append(
+            f"The tiles were pooled into squares of {factor * pitch:.0f} µm to group them."
+        )
+    store_domains(adata, support, units)
+    adata.obsm[keys.EMBEDDING] = units.spread(embedding)
+    adata.uns[keys.ROOT] = adata.uns[keys.ROOT] | {
+        keys.VERSION: keys.FORMAT_VERSION,
+        keys.SETTINGS: asdict(settings),
+        keys.SEED: int(seed),
+        keys.NOTES: notes,
+        keys.POOLING: factor,
+        keys.SUGGESTED_DOMAINS: suggested,
+    }
+
+
+def _patterns(features: np.ndarray, n: int, progress: Progress) -> np.ndarray:
+    """The principal components of the standardised features, without a copy of them all."""
+    sample = torch.tensor(features[:: -(-len(features) // _SAMPLE)], dtype=torch.float32)
+    mean, spread = sample.mean(0), sample.std(0)
+    if not spread.any():
+        raise PathlensError("All these tiles look the same, so there are no domains to find.")
+    spread += 0.1 * spread.mean()  # a feature that hardly ever fires stays small
+    axes = principal_axes((sample - mean) / spread, min(n, len(features) // 4)) / spread[:, None]
+    parts = []
+    for start in range(0, len(features), _SAMPLE):
+        progress.check()
+        part = torch.tensor(features[start : start + _SAMPLE], dtype=torch.float32)
+        parts.append((part - mean) @ axes)
+    patterns = torch.cat(parts)
+    return (patterns / patterns[:, 0].std()).numpy()
