@@ -6,6 +6,9 @@ import pytest
 from gui.made_up import write_pathways, write_section
 from gui.user import User
 
+from pathlens.gui import dialogs
+from pathlens.review import autosave
+
 os.environ["NAPARI_CONFIG"] = ""  # napari's settings are not read from the disk, nor written to it
 
 
@@ -37,6 +40,16 @@ def saved(folder, table, tmp_path_factory):
     return path
 
 
+@pytest.fixture(autouse=True)
+def unasked(monkeypatch, tmp_path_factory):
+    """No test meets another's autosaves, and unsaved work goes without a question.
+
+    A test of the questions overrides this with a fixture of the same name.
+    """
+    monkeypatch.setattr(autosave, "FOLDER", tmp_path_factory.mktemp("autosave").name)
+    monkeypatch.setattr(dialogs, "choose", lambda *asked: list(asked[-1].values())[1]())
+
+
 @pytest.fixture
 def viewer(qtbot, make_napari_viewer):
     viewer = make_napari_viewer(show=True)
@@ -51,3 +64,6 @@ def user(viewer, qtbot, monkeypatch, table):
     yield user
     user.workspace.analyst.cancel()
     user.wait()
+    workspace = user.workspace
+    user.until(lambda: workspace.editor.idle and not workspace.drawings.runner.busy)
+    workspace.keeper.runner.wait()

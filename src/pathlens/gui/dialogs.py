@@ -1,13 +1,14 @@
-"""Asks where to save."""
+"""Asks where to save, and the questions that cannot wait in a dock."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qtpy.QtWidgets import QFileDialog, QWidget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 if TYPE_CHECKING:
     from pathlens.gui.section import Section
@@ -35,3 +36,27 @@ def ask_where(
         return Path(chosen), True
     # The dialog asked about replacing the name as typed, not one with a suffix added.
     return Path(chosen + filters.get(picked, next(iter(kinds)))), False
+
+
+def choose(
+    parent: QWidget, title: str, question: str, answers: Mapping[str, Callable[[], object]]
+) -> None:
+    """Ask in front of the window, and return at once.
+
+    The `answers` are the usual one, the one that loses something, and the one for Escape.
+    """
+    box, roles = QMessageBox(parent), QMessageBox.ButtonRole
+    box.setWindowTitle(title)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(question)
+    order = (roles.AcceptRole, roles.DestructiveRole, roles.RejectRole)
+    usual, _, escape = buttons = list(map(box.addButton, answers, order))
+    box.setDefaultButton(usual)
+    box.setEscapeButton(escape)
+
+    def answered() -> None:
+        box.deleteLater()
+        list(answers.values())[buttons.index(box.clickedButton() or escape)]()
+
+    box.finished.connect(answered)
+    box.open()

@@ -39,11 +39,13 @@ class Role(StrEnum):
     MAP = "Map"
     CROSSTALK = "Crosstalk"
     HIGHLIGHT = "Selected spots"
+    OUTLINES = "Imported outlines"
     DRAWINGS = "Drawings"
     MARKER = "Chosen spot"
 
 
-ON_TOP = (Role.CROSSTALK, Role.HIGHLIGHT, Role.DRAWINGS, Role.MARKER)
+DRAWN = (Role.OUTLINES, Role.DRAWINGS)
+ON_TOP = (Role.CROSSTALK, Role.HIGHLIGHT, *DRAWN, Role.MARKER)
 VIEWS = tuple(role for role in Role if role is not Role.IMAGE and role not in ON_TOP)
 """These cover one another, so they take turns."""
 
@@ -87,7 +89,9 @@ def paint_for(section: Section, role: Role) -> Paint | None:
     from pathlens.plots.values import share_map
 
     if role is Role.IMAGE and section.pyramid is not None:
-        levels = list(section.pyramid.levels)
+        levels = list(
+            (section.pyramid.sketch() if section.pyramid.slow else section.pyramid).levels
+        )
         scale, translate = image_placement(section.adata, section.pyramid)
         fixed = {"rgb": True, "scale": scale, "translate": translate, "interpolation2d": "linear"}
         fixed |= {"multiscale": len(levels) > 1, "contrast_limits": (0, 255)}
@@ -120,7 +124,7 @@ def first_layers(section: Section) -> list[tuple[Any, dict[str, Any], str]]:
 
 def dress(layer: Layer, role: Role) -> None:
     """Set what a layer's constructor cannot."""
-    layer.editable = False
+    layer.editable = role is Role.DRAWINGS
     if role in _NUMBERS:
         bar = layer.colorbar if isinstance(layer, Image) else layer.face_colorbar
         bar.position = "middle_right"  # clear of a long title
@@ -161,7 +165,8 @@ class SectionLayers:
                 layer.visible = role is view
         # napari's opacity slider should act on what is shown, unless the user is drawing.
         selection, shown = self._viewer.layers.selection, self.all().get(view)
-        if shown is not None and shown not in selection and all(map(tag_of, selection)):
+        ours = all(tag and tag.role is not Role.DRAWINGS for tag in map(tag_of, selection))
+        if shown is not None and shown not in selection and ours:
             selection.active = shown
 
     def refresh(self, role: Role) -> None:
@@ -185,7 +190,7 @@ class SectionLayers:
             above = [layers[other] for other in order[order.index(role) :] if other in layers]
             active = stack.selection.active
             stack.insert(stack.index(above[0]) if above else len(stack), layer)
-            if role in ON_TOP and active is not None:
+            if active is not None and (role in ON_TOP or active is layers.get(Role.DRAWINGS)):
                 stack.selection.active = active
         if name is not None:
             layer.name = name

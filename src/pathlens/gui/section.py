@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from anndata import AnnData
 from pathlens import io, keys
 from pathlens.errors import PathlensError
 from pathlens.gui.overlay import overlay_for
+from pathlens.io.results import check_not_input, is_saved_result
 from pathlens.plots.graph import GeneGraph, lay_out
 from pathlens.plots.values import EXPRESSION_UNIT, Expression, SpotMap, Standout, spot_map
 from pathlens.review.labellings import labellings
@@ -66,6 +68,12 @@ def _analysed(adata: AnnData) -> bool:
     return keys.SUGGESTED_DOMAINS in adata.uns.get(keys.ROOT, {}) and keys.DOMAIN in adata.obs
 
 
+def _stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        return path.stat().st_mtime_ns, path.stat().st_size
+    return None
+
+
 class Section:
     """One section or slide as the docks see it. Only the main thread changes it."""
 
@@ -77,8 +85,13 @@ class Section:
         self.name = self.info.name
         self.unsaved = False
         """Whether it has changed since it was opened or saved."""
+        self.saved_as: Path | None = None
+        """The result that it was opened from, or was last saved as."""
+        self._stamp: tuple[int, int] | None = None
+        if request.path and is_saved_result(request.path):
+            self.belongs_to(request.path)
         self.pyramid = io.open_image(adata)
-        if self.pyramid is not None:
+        if self.pyramid is not None and not (self.info.is_slide and self.pyramid.slow):
             self.pyramid.prepare(progress)
 
     def take(self, adata: AnnData) -> None:
@@ -105,9 +118,16 @@ class Section:
 
     def check_not_source(self, path: Path) -> None:
         """A result may replace an earlier result, but not the data that it was computed from."""
-        source = self.request.path
-        if source and path.resolve() == source.resolve() and not _analysed(self._opened):
-            raise PathlensError(f"{path.name} is the section's own data. Choose another name.")
+        if not is_saved_result(path):
+            check_not_input(path, [self.request.path, self.request.image], self.adata)
+
+    def belongs_to(self, path: Path) -> None:
+        self.saved_as, self._stamp = path, _stamp(path)
+
+    @property
+    def owns_its_file(self) -> bool:
+        """Whether `saved_as` is as this section left it, and so may be replaced unasked."""
+        return bool(self.saved_as and self._stamp and self._stamp == _stamp(self.saved_as))
 
     def gene_map(self, gene: str) -> SpotMap:
         if self.expression is None:

@@ -5,19 +5,21 @@ from __future__ import annotations
 import ctypes
 import sys
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from napari.layers import Layer
 from qtpy.QtCore import QTimer, Signal
 
 from pathlens.gui.jobs import Job, Runner
-from pathlens.gui.layers import Role, Tag, first_layers
+from pathlens.gui.layers import Role, Tag
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
+    from pathlens.gui.overlay import Paint
     from pathlens.gui.request import Request
     from pathlens.gui.section import Result, Section
     from pathlens.gui.workspace import Workspace
@@ -64,8 +66,7 @@ class Opener(Runner):
             if instead_of is not None and instead_of.as_opened:
                 for role in Role:
                     self._workspace.layers(instead_of).remove(role)
-            for data in first_layers(section):
-                self._workspace.viewer.add_layer(Layer.create(*data))
+            self._workspace.add(section)
             self.opened.emit(section)
 
         self.problem = None
@@ -140,20 +141,19 @@ class Analyst(Runner):
         self._analyse("Regrouping", section, work)
 
     def save_result(self, section: Section, path: Path, overwrite: bool) -> None:
-        from pathlens.gui.draft import shallow_copy
-        from pathlens.io import write_result
-
-        adata = shallow_copy(section.adata)
-
-        def write() -> None:
-            section.check_not_source(path)
-            write_result(adata, path, overwrite=overwrite)
-
-        self._save(path, write)
+        keeper = self._workspace.keeper
+        self.start(keeper.saving(section, path, overwrite, self.saved.emit, self.failed.emit))
 
     def save_model(self, section: Section, folder: Path) -> None:
         if section.result and (model := section.result.model):
-            self._save(folder, lambda: model.save(folder))
+            job = Job(
+                "Saving",
+                lambda _: model.save(folder),
+                lambda _: self.saved.emit(folder),
+                self.failed.emit,
+                cancellable=False,
+            )
+            self.start(job)
 
     def cancel(self) -> None:
         super().cancel()
@@ -165,29 +165,38 @@ class Analyst(Runner):
         self.section = None
         super().cancel()
 
-    def _save(self, path: Path, write: Callable[[], object]) -> None:
-        def done(_: object) -> None:
-            self.saved.emit(path)
+    def run(self, section: Section, job: Job) -> None:
+        """Start a job that belongs to a section. Its preview goes when it ends."""
 
-        self.start(Job("Saving", lambda _: write(), done, self.failed.emit, cancellable=False))
+        def done(result: object) -> None:
+            self._view_before = None
+            job.done(result)
+            self._drop_preview()
+
+        def failed(error: Exception) -> None:
+            self._drop_preview()
+            job.failed(error)
+
+        if not self.busy:
+            self.section = section
+            self.start(replace(job, done=done, failed=failed))
+
+    def preview(self, paint: Paint, name: str | None = None) -> None:
+        """Show how far the running job has come."""
+        if self.section is None:
+            return
+        if self._view_before is None:
+            self._view_before = self._workspace.view(self.section)
+        self._workspace.paint(self.section, Role.PREVIEW, paint, name)
 
     def _analyse(
         self, title: str, section: Section, work: Callable[[AnnData, Progress], Result]
     ) -> None:
         from pathlens.gui.draft import Draft
 
-        def done(result: Result) -> None:
-            self._view_before = None
-            self._workspace.set_result(section, draft, result)
-            self._drop_preview()
-
-        def failed(error: Exception) -> None:
-            self._drop_preview()
-            self.failed.emit(error)
-
-        if not self.busy:
-            self.section, draft = section, Draft(section.adata)
-            self.start(Job(title, lambda progress: work(draft.adata, progress), done, failed))
+        draft = Draft(section.adata)
+        done = partial(self._workspace.set_result, section, draft)
+        self.run(section, Job(title, partial(work, draft.adata), done, self.failed.emit))
 
     def _on_update(self, update: Update) -> None:
         from pathlens.plots.colours import domain_colours
@@ -196,11 +205,9 @@ class Analyst(Runner):
         section, codes = self.section, update.preview
         if section is None or codes is None:
             return
-        if self._view_before is None:
-            self._view_before = self._workspace.view(section)
         names = [str(code + 1) for code in range(codes.max() + 1)]
         shown = Labelling("Domains", codes, names, domain_colours(len(names)))
-        self._workspace.paint(section, Role.PREVIEW, section.overlay.labels(shown))
+        self.preview(section.overlay.labels(shown))
 
     def _drop_preview(self) -> None:
         section, self.section = self.section, None

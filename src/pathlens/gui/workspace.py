@@ -4,19 +4,31 @@ from __future__ import annotations
 
 import math
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakValueDictionary
 
+from napari.layers import Layer
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from pathlens import keys
-from pathlens.gui.layers import LABELS, SHARES, VIEWS, Role, SectionLayers, dress, tag_of, untag
+from pathlens.gui.layers import (
+    DRAWN,
+    LABELS,
+    SHARES,
+    VIEWS,
+    Role,
+    SectionLayers,
+    dress,
+    first_layers,
+    tag_of,
+    untag,
+)
 
 if TYPE_CHECKING:
     from anndata import AnnData
     from napari import Viewer
-    from napari.layers import Layer
     from napari.utils.events import Event
 
     from pathlens.gui.draft import Draft
@@ -64,6 +76,10 @@ class Workspace(QObject):
         return cls._of_viewer.get(id(viewer)) or cls(viewer)
 
     def __init__(self, viewer: Viewer) -> None:
+        from pathlens.gui.review.drawings import Drawings
+        from pathlens.gui.review.editor import Editor
+        from pathlens.gui.review.keeper import Keeper
+        from pathlens.gui.review.shortcuts import WindowKeys
         from pathlens.gui.tasks import Analyst, Opener
 
         super().__init__()
@@ -73,6 +89,10 @@ class Workspace(QObject):
         self._choices: dict[Section, _Choices] = {}
         self.opener = Opener(self)
         self.analyst = Analyst(self)
+        self.editor = Editor(self)
+        self.keeper = Keeper(self)
+        self.drawings = Drawings(self)
+        self._keys = WindowKeys(self)
         viewer.mouse_drag_callbacks.append(self._on_mouse)  # also keeps this object alive
         viewer.scene.camera.events.zoom.connect(self._on_zoom)
         viewer.events.theme.connect(self._on_theme)
@@ -80,6 +100,16 @@ class Workspace(QObject):
         viewer.layers.events.removed.connect(self._on_removed, position="last")
         for layer in viewer.layers:
             self._adopt(layer)
+
+    @property
+    def window(self) -> Any:
+        return self.viewer.window.main_menu.window()
+
+    @property
+    def on_screen(self) -> bool:
+        with suppress(RuntimeError):  # Qt has deleted the window
+            return bool(self.window.isVisible())
+        return False
 
     @property
     def sections(self) -> list[Section]:
@@ -100,6 +130,11 @@ class Workspace(QObject):
 
     def layers(self, section: Section) -> SectionLayers:
         return SectionLayers(self.viewer, section)
+
+    def add(self, section: Section) -> None:
+        """Put a section's layers into the viewer."""
+        for data in first_layers(section):
+            self.viewer.add_layer(Layer.create(*data))
 
     def select(self, section: Section | None) -> None:
         earlier, self.current = self.current, section
@@ -137,7 +172,7 @@ class Workspace(QObject):
     def show(self, section: Section, view: Role) -> None:
         """Show one of a section's views, now or when the section is next current."""
         if section is not self.current:
-            self._choices[section].shelved = [Role.IMAGE, view, Role.DRAWINGS, Role.MARKER]
+            self._choices[section].shelved = [Role.IMAGE, view, *DRAWN, Role.MARKER]
         elif view is Role.MAP and self.mapped and view not in self.layers(section).all():
             self.map(*self.mapped)
         else:
@@ -184,13 +219,15 @@ class Workspace(QObject):
         earlier = section.labellings
         section.update(merged)
         section.unsaved |= bool(changed)
-        layers = self.layers(section)
+        layers, view = self.layers(section), self.view(section)
         for role, key in LABELS.items():
             if section.labellings.get(key) != earlier.get(key):
                 layers.refresh(role)
         for role, key in SHARES.items():
             if key in changed:
                 layers.refresh(role)
+        if view in VIEWS and view not in layers.all():  # its last annotation was undone
+            self.show(section, Role.SPOTS)
         self.committed.emit(section, changed)
         self.view_changed.emit()
 
@@ -205,6 +242,7 @@ class Workspace(QObject):
         for role in (*VIEWS, Role.CROSSTALK, Role.HIGHLIGHT, Role.MARKER):
             layers.remove(role)
             layers.refresh(role)
+        self.drawings.refresh(section)
         self.changed.emit()
 
     def set_result(self, section: Section, draft: Draft, result: Result) -> None:
@@ -246,6 +284,8 @@ class Workspace(QObject):
             self.viewer.canvas.overlays.scale_bar.visible = True
             self.select(tag.section)
             QTimer.singleShot(0, self.frame)  # after napari has fitted the view to the first layer
+            self.drawings.refresh(tag.section)
+            self.keeper.opened(tag.section)
         self.view_changed.emit()
 
     def _on_visible(self, event: Event) -> None:
@@ -261,6 +301,7 @@ class Workspace(QObject):
         self.layer_removed.emit(tag)
         if not self.layers(tag.section).all():
             del self._choices[tag.section]
+            self.keeper.removed(tag.section)
             if tag.section is self.current:
                 self.current = None
                 # Later, as napari may be in the middle of removing every layer.
@@ -282,5 +323,7 @@ class Workspace(QObject):
             yield
         if dragged or self.current is None or viewer.dims.ndisplay != 2:
             return
-        if (spot := self.current.overlay.spot_at(position)) is not None:
+        if self.drawings.in_use:
+            self.drawings.click(self.current, position)
+        elif (spot := self.current.overlay.spot_at(position)) is not None:
             self.pick(spot)

@@ -1,5 +1,6 @@
 """Read a table that gives spots a label, as Loupe or a spreadsheet saves it."""
 
+import re
 from os import PathLike
 from pathlib import Path
 
@@ -13,16 +14,26 @@ from pathlens.io.tables import read_table
 
 NO_LABEL = ("", "na", "n/a", "nan", "unlabelled", "unlabeled")
 _BARCODE = {"barcode": ("barcodes", "spot", "spot_id", "tile", "id", "")}
+_POSITION = re.compile(r"(?i)[xy](_(um|px))?|pixel_[xy]|pxl_.*|array_(row|col)|in_tissue")
+
+
+def read_label_table(path: Path) -> tuple[pd.Series, pd.DataFrame]:
+    """The barcodes, and the columns that may be labels: not positions, and not empty."""
+    table = read_table(path, _BARCODE, others=True)
+    barcodes = table.pop("barcode")
+    wanted = [name for name in table if not _POSITION.fullmatch(name) and table[name].any()]
+    if not wanted:
+        raise PathlensError(f"{path.name} has no labels. Put them in a column beside the barcodes.")
+    return barcodes, table[wanted]
 
 
 def read_labels(path: str | PathLike[str], spots: pd.Index, column: str | None = None) -> pd.Series:
     """Each of the `spots`' label, as a categorical that is named after its column.
 
-    Without `column`, the first one after the barcodes is used.
+    Without `column`, the first one that holds neither barcodes nor positions is used.
     """
     path = Path(path).expanduser()
-    table = read_table(path, _BARCODE, others=True)
-    barcodes = table.pop("barcode")
+    barcodes, table = read_label_table(path)
     names = {name.casefold(): name for name in table}
     if column is not None and column.casefold() not in names:
         raise PathlensError(f"{path.name} has no column {column}. Choose from: {some([*table])}.")

@@ -83,12 +83,8 @@ def write_result(
     stored[keys.VERSION] = keys.FORMAT_VERSION
     adata.strings_to_categoricals()  # as `write_h5ad` does; text with gaps has no other encoding
     try:
-        with (
-            replacing(path) as scratch,
-            anndata.settings.override(allow_write_nullable_strings=True),
-        ):
-            with h5py.File(scratch, "w") as file:
-                write_dispatched(file, "/", adata, _write_element)
+        with replacing(path) as scratch:
+            write_compressed(scratch, adata)
             check_output(path, overwrite)  # another program may have taken the name meanwhile
     except (OSError, RuntimeError) as error:
         code = getattr(error, "errno", None)
@@ -96,6 +92,12 @@ def write_result(
             f"{path} could not be saved ({os.strerror(code) if code else 'the write failed'}). "
             "Free some space, or choose another folder."
         ) from error
+
+
+def write_compressed(path: Path, content: Any) -> None:
+    """Write an AnnData, or a mapping of what one can hold, as HDF5."""
+    with anndata.settings.override(allow_write_nullable_strings=True), h5py.File(path, "w") as file:
+        write_dispatched(file, "/", content, _write_element)
 
 
 def _write_element(write: Any, store: Any, key: str, element: Any, **_: Any) -> None:

@@ -93,6 +93,18 @@ def remove_class(adata: AnnData, name: str) -> None:
         review.marks = [mark for mark in review.marks if mark.name != name]
 
 
+def redraw(adata: AnnData, shapes: Mapping[str, Any], name: str) -> None:
+    """Give marks, by id, another geometry, or None to remove them. New ids get the class `name`."""
+    with editing(adata) as review:
+        marks = {mark.id: mark for mark in review.marks}
+        for key, shape in shapes.items():
+            if key in marks:
+                marks[key] = replace(marks[key], shape=shape)
+            elif shape is not None:
+                marks[key] = Mark(add_classes(review, {name: ""})[0], shape, id=key)
+        review.marks = [mark for mark in marks.values() if mark.shape is not None]
+
+
 def edit_marks(
     adata: AnnData, ids: Collection[str], *, name: str | None = None, note: str | None = None
 ) -> None:
@@ -107,9 +119,14 @@ def edit_marks(
 
 def remove_marks(adata: AnnData, ids: Collection[str]) -> None:
     """What lay under the marks shows again."""
-    with editing(adata) as review:
-        ids = set(ids)
-        review.marks = [mark for mark in review.marks if mark.id not in ids]
+    redraw(adata, dict.fromkeys(ids), "")
+
+
+def adopt_labels(adata: AnnData) -> None:
+    """Make marks of what another program put into `obs["annotation"]`, as every edit does first."""
+    if _changed_elsewhere(adata):
+        with editing(adata):
+            pass
 
 
 def add_classes(review: Review, wanted: Mapping[Any, str]) -> list[str]:
@@ -129,7 +146,8 @@ def add_classes(review: Review, wanted: Mapping[Any, str]) -> list[str]:
 def editing(adata: AnnData, progress: Progress | None = None) -> Iterator[Review]:
     """Yield the review. If the block succeeds, store it and the annotation that follows from it."""
     review, locator = Review.of(adata), Locator(adata)
-    _adopt_column(adata, review, locator)
+    if _changed_elsewhere(adata):
+        _adopt_column(adata, review, locator)
     yield review
     labels = _painted(review, locator, progress)
     review.store(adata)
@@ -157,13 +175,14 @@ def _checksum(labels: pd.Categorical) -> int:
     return zlib.crc32(labels.codes.astype(np.int32).tobytes() + names)
 
 
+def _changed_elsewhere(adata: AnnData) -> bool:
+    known = record.stored(adata).get("checksum")
+    return keys.ANNOTATION in adata.obs and known != _checksum(
+        pd.Categorical(adata.obs[keys.ANNOTATION])
+    )
+
+
 def _adopt_column(adata: AnnData, review: Review, locator: Locator) -> None:
-    """Labels that another program put into `obs["annotation"]` become marks, or they would go."""
-    if keys.ANNOTATION not in adata.obs:
-        return
-    checksum = _checksum(pd.Categorical(adata.obs[keys.ANNOTATION]))
-    if checksum == record.stored(adata).get("checksum"):
-        return
     own = Labelling.stored(adata, keys.ANNOTATION)
     coloured = keys.colours(keys.ANNOTATION) in adata.uns and not review.classes
     colours = zip(own.names, map(to_hex, own.colours), strict=True)

@@ -13,20 +13,17 @@ from string import ascii_lowercase
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.colors import to_hex
 
 from pathlens import keys
 from pathlens.errors import PathlensError
 from pathlens.io.discover import some
-from pathlens.io.geometry import coordinates
 from pathlens.progress import Progress
 from pathlens.review import record
-from pathlens.review.annotations import editing
 from pathlens.review.labellings import DomainEdits
-from pathlens.review.locating import Locator
-from pathlens.review.record import Entry, Review, clean_name, free_name
+from pathlens.review.record import Entry, clean_name, free_name
 from pathlens.review.regions import spots_in
+from pathlens.review.snapshots import Snapshot
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -124,29 +121,12 @@ def reset_domains(adata: AnnData, names: Sequence[str] | None = None) -> None:
 
 
 def carry_edits(old: AnnData, new: AnnData) -> None:
-    """Bring the review of a slide to other tiles of it. A new tile follows the old one under it."""
-    from scipy.spatial import KDTree
+    """Bring the review of a slide to other tiles of it. A new tile follows the old one under it.
 
-    if not record.stored(old):
-        return
-    before, after = Locator(old), coordinates(new)
-    nearest = np.full(new.n_obs, old.n_obs)
-    if old.n_obs and new.n_obs:
-        reach = 0.501 * before.pitch
-        nearest = KDTree(before.xy).query(after, p=np.inf, distance_upper_bound=reach)[1]
-    record.update(new, **record.stored(old))
-    new.obs.drop(columns=keys.ANNOTATION, errors="ignore", inplace=True)
-    with editing(new) as review:
-        review.marks = [
-            mark
-            if mark.drawn or not (old.n_obs and new.n_obs)
-            else replace(mark, shape=after[np.isin(nearest, before.under(mark.shape))])
-            for mark in Review.of(old).marks
-        ]
-    for key in filter(old.obs.__contains__, (keys.EDITED_DOMAIN, keys.EDITED_FROM)):
-        values = pd.Categorical(old.obs[key])
-        codes = np.append(values.codes, -1)[nearest]
-        new.obs[key] = pd.Categorical.from_codes(codes, values.categories)
+    Edits of tissue that the new tiles leave out are kept, and come back with tiles that cover it.
+    """
+    if record.stored(old):
+        Snapshot.of(old).restore(new)
 
 
 class _Domains(DomainEdits):

@@ -12,10 +12,10 @@ from pathlens.errors import PathlensError
 from pathlens.io.files import plain_name
 from pathlens.io.geometry import coordinates
 from pathlens.io.info import open_image
-from pathlens.io.labels import read_labels
+from pathlens.io.labels import read_label_table, read_labels
 from pathlens.progress import Progress
 from pathlens.review.annotations import add_classes, editing, label_spots
-from pathlens.review.locating import Locator
+from pathlens.review.locating import pitch_of
 from pathlens.review.record import Mark, clean_note
 from pathlens.review.regions import Region, read_regions
 
@@ -39,12 +39,7 @@ def import_annotations(
     """
     path, progress = Path(path).expanduser(), progress or Progress()
     progress.report(_STAGE)
-    if plain_name(path).endswith(".qpdata"):
-        raise PathlensError(
-            f"{path.name} is QuPath's own file. Open it there, and choose File > Export objects "
-            "as GeoJSON."
-        )
-    if plain_name(path).endswith((".geojson", ".json")):
+    if _has_regions(path):
         drawn = read_regions(path, adata)
         progress.report(_STAGE)
         _check_overlap(adata, drawn, path)
@@ -64,13 +59,27 @@ def import_annotations(
     return f"Imported {what}, in {counted(classes, 'class')}, from {path.name}."
 
 
+def label_columns(path: Path) -> list[str]:
+    """The columns of a table that could be imported. GeoJSON has none."""
+    return [] if _has_regions(path) else list(read_label_table(path)[1])
+
+
+def _has_regions(path: Path) -> bool:
+    if plain_name(path).endswith(".qpdata"):
+        raise PathlensError(
+            f"{path.name} is QuPath's own file. Open it there, and choose File > Export objects "
+            "as GeoJSON."
+        )
+    return plain_name(path).endswith((".geojson", ".json"))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 
 
 def _check_overlap(adata: AnnData, drawn: list[Region], path: Path) -> None:
     if adata.n_obs:
-        xy, margin = coordinates(adata), Locator(adata).pitch
+        xy, margin = coordinates(adata), pitch_of(adata)
         field = shapely.box(*xy.min(axis=0) - margin, *xy.max(axis=0) + margin)
     elif (image := open_image(adata)) is not None:
         height, width = image.levels[0].shape[:2]

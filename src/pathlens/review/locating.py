@@ -20,6 +20,17 @@ REACH = 0.72
 """In pitches: far enough that every place between spots belongs to one."""
 
 
+def pitch_of(adata: AnnData) -> float:
+    """In full-resolution pixels."""
+    info = section_info(adata)
+    return info.pitch_um / info.microns_per_pixel
+
+
+def places(xy: np.ndarray) -> pd.Index:
+    """Positions as single numbers, which can be looked up by their hash."""
+    return pd.Index(xy[:, 0] + 1j * xy[:, 1])
+
+
 class Locator:
     """An area holds the spots whose centres are in it; a line or a point, those that it touches."""
 
@@ -31,14 +42,12 @@ class Locator:
 
     @cached_property
     def pitch(self) -> float:
-        """In full-resolution pixels."""
-        info = section_info(self._adata)
-        return info.pitch_um / info.microns_per_pixel
+        return pitch_of(self._adata)
 
     def under(self, shape: Any) -> np.ndarray:
         """The rows of the spots under a geometry, or at an array of exact positions."""
         if isinstance(shape, np.ndarray):
-            return np.flatnonzero(self._places.isin(shape @ (1, 1j)))
+            return np.flatnonzero(self._places.isin(places(shape)))
         if shape.is_empty or not len(self.xy):
             return np.array([], int)
         if isinstance(shape, shapely.Polygon | shapely.MultiPolygon):
@@ -65,7 +74,7 @@ class Locator:
 
     @cached_property
     def _places(self) -> pd.Index:
-        return pd.Index(self.xy @ (1, 1j))
+        return places(self.xy)
 
     def _near(self, left: float, top: float, right: float, bottom: float) -> np.ndarray:
         strip = slice(np.searchsorted(self._x, left), np.searchsorted(self._x, right, "right"))

@@ -26,6 +26,10 @@ MAX_NAMES = 200
 _UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 
 
+def new_id() -> str:
+    return uuid4().hex[:16]
+
+
 @dataclass(frozen=True)
 class Entry:
     """What a person has said of a class or a domain. An empty colour is left to the palette."""
@@ -51,7 +55,7 @@ class Mark:
     note: str = ""
     source: str = ""
     """The file or the domain that it came from."""
-    id: str = field(default_factory=lambda: uuid4().hex[:16])
+    id: str = field(default_factory=new_id)
 
     @property
     def drawn(self) -> bool:
@@ -65,33 +69,43 @@ class Review:
     classes: dict[str, Entry]
     marks: list[Mark]
     """Later ones lie on top."""
+    _read: dict[str, tuple[Any, str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, adata: AnnData) -> Review:
-        table, marks = stored(adata).get("marks"), []
-        if table is not None:
+        review = cls(entries(adata, "classes"), [])
+        if (table := stored(adata).get("marks")) is not None:
             spots = np.split(stored(adata)["spots"], table["n_spots"].cumsum())
             shapes = shapely.from_wkb([bytes.fromhex(text) or None for text in table["wkb"]])
             rows = zip(table["class"], table["note"], table["source"], table["id"], strict=True)
             for (name, *rest), shape, xy in zip(rows, shapes, spots, strict=False):
-                marks.append(Mark(name, xy if shape is None else shape, *rest))
-        return cls(entries(adata, "classes"), marks)
+                review.marks.append(Mark(name, xy if shape is None else shape, *rest))
+            review._read = dict(
+                zip(table["id"], zip(shapes, table["wkb"], strict=True), strict=True)
+            )
+        return review
 
     def store(self, adata: AnnData) -> None:
         marks = self.marks
-        shapes = shapely.to_wkb([mark.shape if mark.drawn else None for mark in marks])
         table = _texts(
             {
                 "id": [mark.id for mark in marks],
                 "class": [mark.name for mark in marks],
                 "note": [mark.note for mark in marks],
                 "source": [mark.source for mark in marks],
-                "wkb": [(shape or b"").hex() for shape in shapes],
+                "wkb": [self._wkb(mark) for mark in marks],
             }
         )
         table["n_spots"] = np.array([0 if m.drawn else len(m.shape) for m in marks], np.int64)
         spots = np.vstack([np.empty((0, 2)), *(mark.shape for mark in marks if not mark.drawn)])
+        if np.array_equal(spots, stored(adata).get("spots", ())):
+            spots = stored(adata)["spots"]
         update(adata, classes=entry_table(self.classes), marks=table, spots=spots)
+
+    def _wkb(self, mark: Mark) -> str:
+        """What has not changed is shared with the earlier record, so that undoing takes no room."""
+        shape, text = self._read.get(mark.id, (None, ""))
+        return text if shape is mark.shape or not mark.drawn else mark.shape.wkb.hex()
 
 
 def stored(adata: AnnData) -> Mapping[str, Any]:

@@ -1,0 +1,254 @@
+"""The Review dock's first page: classes, the tools that mark them, and the marks made."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from qtpy.QtWidgets import QComboBox, QFileDialog, QWidget
+
+from pathlens import keys
+from pathlens.gui.dialogs import suggest
+from pathlens.gui.jobs import Job
+from pathlens.gui.layers import Role
+from pathlens.gui.review import parts, shortcuts
+from pathlens.gui.review.drawings import DOMAIN
+from pathlens.gui.review.outlines import FEW
+from pathlens.gui.review.parts import NameList, NoteField, Row, ToolBar, keyed_button
+from pathlens.gui.widgets import Message, button, column, label, narrow, row
+from pathlens.review import annotations as marking
+from pathlens.review.importing import import_annotations, label_columns
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from pathlens.gui.section import Section
+    from pathlens.gui.workspace import Workspace
+    from pathlens.progress import Progress
+    from pathlens.review.record import Mark, Review
+
+_FILES = "Annotations (*.geojson *.json *.csv *.tsv *.txt *.xlsx *.gz);;All files (*)"
+
+
+class AnnotatePanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._drawings = workspace, workspace.drawings
+        self._groups: dict[str, list[Mark]] = {}
+        self.classes = NameList()
+        self.classes.chosen.connect(self._on_class)
+        self.classes.renamed.connect(self._rename)
+        self.new = keyed_button("New", self._new, "Add a class, such as Tumour", shortcuts.NEW)
+        self.rename = keyed_button(
+            "Rename", self.classes.rename, "Rename the class", shortcuts.RENAME
+        )
+        self.colour = button("Colour…", self._recolour, "Change the class's colour")
+        self.remove = button("Delete", self._remove, "Delete the class and all its marks")
+        self.class_note = NoteField(workspace.editor, "A note on this class", marking.edit_class)
+        self.prompt = label(look="heading")
+        self.tools = ToolBar(self._drawings, parts.TOOLS, 4)
+        self.marks = NameList(several=True, editable=False)
+        self.marks.chosen.connect(self._on_marks)
+        self.mark_class = narrow(QComboBox())
+        self.mark_class.setToolTip("Give the chosen marks another class")
+        self.mark_class.activated.connect(self._reclass)
+        self.erase = button("Delete", self._erase, "What lay under the chosen marks shows again")
+        self.importing = keyed_button(
+            "Import…",
+            self._import,
+            "QuPath GeoJSON, or Loupe or plain CSV labels",
+            shortcuts.IMPORT,
+        )
+        self.mark_note = NoteField(workspace.editor, "A note on the chosen mark", _note_mark)
+
+        self.question = Message()
+
+        naming = row(self.new, self.rename, self.colour, self.remove)
+        changing = row(self.mark_class, self.erase, self.importing)
+        changing.setStretch(0, 1)
+        layout = column(
+            *(label("Classes", "heading"), self.classes, naming, self.class_note),
+            *(self.prompt, self.tools),
+            *(label("Marks, the topmost first", "heading"), self.marks, changing),
+            *(self.question, self.mark_note),
+        )
+        layout.setStretchFactor(self.classes, 1)
+        layout.setStretchFactor(self.marks, 1)
+        self.setLayout(layout)
+        for at in range(9):
+            shortcuts.shortcut(self, f"Ctrl+{at + 1}", partial(self.classes.choose_number, at))
+        for signal in (workspace.changed, workspace.committed, self._drawings.changed):
+            signal.connect(self._sync)
+        self._drawings.selected.connect(self._follow_canvas)
+        self._drawings.tool_changed.connect(self._on_tool)
+        self._sync()
+
+    @property
+    def _review(self) -> Review | None:
+        section = self._workspace.current
+        return plan.review if section and (plan := self._drawings.plan(section)) else None
+
+    def _sync(self, *_: object) -> None:
+        section, review = self._workspace.current, self._review
+        classes = review.classes if review else {}
+        shown = section.labellings.get(keys.ANNOTATION) if section else None
+        sizes = dict(zip(shown.names, shown.sizes, strict=True)) if shown else {}
+        self.classes.fill(
+            [
+                Row(
+                    name, name, entry.colour, parts.counted(section, sizes.get(name, 0)), entry.note
+                )
+                for name, entry in classes.items()
+            ]
+        )
+        self.classes.choose([self._drawings.chosen_class(section)] if section else [])
+        self.mark_class.clear()
+        for name, entry in classes.items():
+            self.mark_class.addItem(parts.swatch(entry.colour), name)
+        self._groups = _grouped(review.marks if review else [])
+        rows = _mark_rows(section, review, self._groups) if section and review else []
+        self.marks.fill(rows[::-1])
+        self.tools.buttons[DOMAIN].setEnabled(bool(section and keys.DOMAIN in section.labellings))
+        self._sync_choices()
+
+    def _sync_choices(self) -> None:
+        section, classes, marks = self._workspace.current, self.classes.choice, self.marks.choice
+        for needs_class in (self.rename, self.colour, self.remove):
+            needs_class.setEnabled(bool(classes))
+        self.prompt.setText(f"Mark as {classes[0].name}" if classes else "Choose a tool, and draw")
+        self.class_note.show_note(section, classes)
+
+        chosen = self._chosen_marks()
+        self.erase.setEnabled(bool(chosen))
+        self.mark_class.setEnabled(bool(chosen))
+        names = [row.name for row in self.classes.rows]
+        own = {mark.name for mark in chosen} & set(names)
+        self.mark_class.setCurrentIndex(names.index(own.pop()) if len(own) == 1 else -1)
+        self.mark_note.show_note(section, marks)
+
+    def _chosen_marks(self) -> list[Mark]:
+        return [mark for row in self.marks.choice for mark in self._groups[row.key]]
+
+    def _edit(self, title: str, change: Callable[..., None], **given: Any) -> None:
+        if section := self._workspace.current:
+            self._workspace.editor.flushing.emit()
+            self._workspace.editor.edit(section, title, partial(change, **given))
+
+    def _on_class(self) -> None:
+        if (section := self._workspace.current) and self.classes.choice:
+            self._drawings.choose_class(section, self.classes.choice[0].key)
+        self._sync_choices()
+
+    def _new(self) -> None:
+        if section := self._workspace.current:
+            taken = {row.name for row in self.classes.rows}
+            names = (f"Class {number}" for number in range(len(taken) + 1, 2 * len(taken) + 2))
+            name = next(name for name in names if name not in taken)
+            self._edit("New class", marking.edit_class, name=name)
+            self._drawings.choose_class(section, name)
+            self.classes.choose([name], typing=True)
+
+    def _rename(self, name: str, new: str) -> None:
+        if section := self._workspace.current:
+            self._edit(f"Rename {name}", marking.edit_class, name=name, rename=new)
+            self._drawings.choose_class(section, new)
+
+    def _recolour(self) -> None:
+        chosen = self.classes.choice[0]
+        if colour := parts.ask_colour(self, chosen):
+            self._edit(f"Colour {chosen.name}", marking.edit_class, name=chosen.key, colour=colour)
+
+    def _remove(self) -> None:
+        name = self.classes.choice[0].key
+        self._edit(f"Delete {name}", marking.remove_class, name=name)
+
+    def _reclass(self) -> None:
+        ids, name = [mark.id for mark in self._chosen_marks()], self.mark_class.currentText()
+        self._edit(f"Mark as {name}", marking.edit_marks, ids=ids, name=name)
+
+    def _erase(self) -> None:
+        ids = [mark.id for mark in self._chosen_marks()]
+        self._edit("Delete marks", marking.remove_marks, ids=ids)
+
+    def _on_marks(self) -> None:
+        if self._drawings.sheet is not None:
+            ids = {mark.id for mark in self._chosen_marks()}
+            if ids & self._drawings.sheet.ids:
+                self._drawings.use("select")
+            self._drawings.sheet.select(ids)
+        self._sync_choices()
+
+    def _follow_canvas(self) -> None:
+        if self._drawings.sheet is not None:
+            self.marks.choose(self._drawings.sheet.selection)
+            self._sync_choices()
+
+    def _on_tool(self) -> None:
+        section = self._workspace.current
+        if section and self._drawings.tool == DOMAIN:
+            self._workspace.show(section, Role.DOMAINS)
+
+    def _import(self) -> None:
+        if (section := self._workspace.current) is None:
+            return
+        folder = str(Path(suggest(section, ".csv")).parent)
+        if path := QFileDialog.getOpenFileName(self, "Import annotations", folder, _FILES)[0]:
+            self._import_from(section, Path(path))
+
+    def _import_from(self, section: Section, path: Path) -> None:
+        editor = self._workspace.editor
+
+        def shown(summary: str) -> None:
+            editor.tell(summary)
+            self._workspace.show(section, Role.ANNOTATIONS)
+
+        def take(name: str | None) -> None:
+            def change(adata: AnnData, progress: Progress) -> str:
+                return import_annotations(adata, path, column=name, progress=progress)
+
+            editor.long_edit(section, f"Import {path.name}", change, shown)
+
+        def choose(names: list[str]) -> None:
+            if len(names) < 2:
+                return take(None)
+            field = narrow(QComboBox())
+            field.addItems(names)
+            question = f"Which column of {path.name} has the labels?"
+            self.question.ask(question, "Import", lambda: take(field.currentText()), field)
+
+        self.question.hide()
+        editor.queue(Job("Reading", lambda _: label_columns(path), choose, editor.fail))
+
+
+def _note_mark(adata: AnnData, key: str, note: str) -> None:
+    marking.edit_marks(adata, [key], note=note)
+
+
+def _grouped(marks: list[Mark]) -> dict[str, list[Mark]]:
+    """Marks by the row that lists them. A large file has one row for each class."""
+    sizes, groups = Counter(mark.source for mark in marks), dict[Any, list[Any]]()
+    for mark in marks:
+        many = mark.source and sizes[mark.source] > FEW
+        groups.setdefault((mark.source, mark.name) if many else mark.id, []).append(mark)
+    return {group[0].id: group for group in groups.values()}
+
+
+def _mark_rows(section: Section, review: Review, groups: dict[str, list[Mark]]) -> list[Row]:
+    rows, numbers = [], Counter[str]()
+    for key, (mark, *more) in groups.items():
+        name, what = mark.name or "No class", mark.source
+        numbers[name] += mark.drawn * (1 + len(more))
+        if more:
+            size = f"{len(more) + 1:,} regions"
+        elif not mark.drawn:
+            size = parts.counted(section, len(mark.shape))
+        else:
+            what, scale = f"region {numbers[name]}", section.info.microns_per_pixel / 1000
+            area, length = mark.shape.area * scale**2, mark.shape.length * scale
+            size = f"{area:.3g} mm²" if area else f"{length:.3g} mm" if length else "point"
+        colour = review.classes[mark.name].colour if mark.name else ""
+        rows.append(Row(key, f"{name}, {what}" if what else name, colour, size, mark.note))
+    return rows

@@ -1,0 +1,139 @@
+"""The dock in which a person annotates, corrects, teaches, compares, saves and exports."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from qtpy.QtCore import QSize, QTimer
+from qtpy.QtWidgets import QTabWidget, QWidget
+
+from pathlens.gui.dock import Dock
+from pathlens.gui.jobs import Job, Runner
+from pathlens.gui.review.annotate_panel import AnnotatePanel
+from pathlens.gui.review.correct_panel import CorrectPanel
+from pathlens.gui.review.drawings import PAN, warm_shapes
+from pathlens.gui.review.shortcuts import REDO, SAVE, UNDO, key_name, listing
+from pathlens.gui.widgets import (
+    Fold,
+    Message,
+    ProgressRow,
+    button,
+    column,
+    label,
+    row,
+    scrolling,
+    tooltip,
+)
+
+if TYPE_CHECKING:
+    from napari import Viewer
+
+
+class ReviewDock(Dock):
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        workspace = self.workspace
+        editor, keeper = workspace.editor, workspace.keeper
+        self.undo = button("Undo", editor.undo, "")
+        self.redo = button("Redo", editor.redo, "")
+        self.save = button(
+            "Save",
+            lambda: keeper.save(workspace.current),
+            f"Save results, drawings, names and notes in one .h5ad file ({key_name(SAVE)})",
+        )
+        self.save_as = button(
+            "Save as…", lambda: keeper.save(workspace.current, True), "Save in another file"
+        )
+        self.status = label(look="small")
+        self.message = Message()
+        self.progress = _Patient(ProgressRow(editor), editor)
+        self.annotate = AnnotatePanel(workspace)
+        self.correct = CorrectPanel(workspace)
+        self.pages: dict[str, Any] = {"Annotate": self.annotate, "Correct": self.correct}
+        self.tabs = QTabWidget()
+        self.tabs.setObjectName("pages")
+        for name, page in self.pages.items():
+            self.tabs.addTab(scrolling(column(page)), name)
+        self.tabs.currentChanged.connect(self.message.hide)
+        self.keys = Fold("Keyboard shortcuts", label(listing(), "small"))
+
+        head = column(row(self.undo, self.redo, self.save, self.save_as), self.status)
+        # Below the pages, so that nothing moves under the mouse as they come and go.
+        foot = column(self.progress, self.message, self.keys)
+        for part in (head, foot):
+            part.setContentsMargins(6, 2, 6, 2)
+        layout = column(head, self.tabs, foot)
+        layout.setStretchFactor(self.tabs, 1)
+        self.setLayout(layout)
+        self.setMinimumWidth(320)
+
+        for signal in (workspace.changed, workspace.committed, editor.changed, keeper.saved):
+            signal.connect(self._sync)
+        editor.told.connect(self.message.say)
+        editor.failed.connect(self.message.explain)
+        editor.changed.connect(self._on_editor)
+        self._warmer = Runner(self)
+        self._warmer.start(Job("Loading", lambda _: warm_shapes(), id, id))
+        self._sync()
+
+    def open_page(self, name: str) -> Any:
+        self.tabs.setCurrentIndex(list(self.pages).index(name))
+        return self.pages[name]
+
+    def sizeHint(self) -> QSize:
+        return QSize(340, 800)
+
+    def showEvent(self, event: Any) -> None:
+        self.workspace.editor.attended = True
+        super().showEvent(event)
+
+    def hideEvent(self, event: Any) -> None:
+        self.workspace.editor.attended = False
+        self.workspace.editor.flushing.emit()
+        super().hideEvent(event)
+
+    def closed(self) -> None:
+        self.workspace.drawings.use(PAN)
+        super().closed()
+
+    def _sync(self, *_: object) -> None:
+        section = self.workspace.current
+        for part in (self.tabs, self.save, self.save_as):
+            part.setEnabled(section is not None)
+        history = self.workspace.editor.history(section) if section else None
+        sides = (history.undo, history.redo) if history else ((), ())
+        for step, steps, keys in zip((self.undo, self.redo), sides, (UNDO, REDO), strict=True):
+            step.setEnabled(bool(steps))
+            what = f": {steps[-1][0]}" if steps else ""
+            step.setToolTip(tooltip(f"{step.text()}{what} ({key_name(keys)})"))
+        if section is None:
+            self.status.setText("Open a section or a slide in the Domains dock.")
+        elif section.unsaved:
+            self.status.setText(f"{section.name} has unsaved changes.")
+        else:
+            saved = section.saved_as
+            self.status.setText(f"All is saved in {saved.name}." if saved else section.name)
+
+    def _on_editor(self) -> None:
+        if self.workspace.editor.busy:
+            self.message.hide()
+
+
+class _Patient(QWidget):
+    """Shows its content only once the work has taken a while. Most edits are over in a blink."""
+
+    def __init__(self, content: QWidget, runner: Runner) -> None:
+        super().__init__()
+        self.setLayout(column(content))
+        self._runner, self._timer = runner, QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self.show)
+        runner.changed.connect(self._sync)
+        self.hide()
+
+    def _sync(self) -> None:
+        if self._runner.busy:
+            self._timer.start(400)
+        else:
+            self._timer.stop()
+            self.hide()

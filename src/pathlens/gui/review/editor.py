@@ -1,0 +1,137 @@
+"""Makes a person's edits one after another in a worker, and takes them back."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from napari.utils.notifications import show_error, show_info
+from qtpy.QtCore import Signal
+
+from pathlens.errors import explain
+from pathlens.gui.jobs import Job, Runner
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from pathlens.gui.draft import Draft
+    from pathlens.gui.section import Section
+    from pathlens.gui.workspace import Workspace
+    from pathlens.progress import Progress
+    from pathlens.review.snapshots import Snapshot
+
+STEPS = 200
+
+
+@dataclass
+class History:
+    """Each step has the edit's title, and the edits as they were on its other side."""
+
+    undo: deque[tuple[str, Snapshot]] = field(default_factory=lambda: deque(maxlen=STEPS))
+    redo: deque[tuple[str, Snapshot]] = field(default_factory=deque)
+
+
+class Editor(Runner):
+    flushing = Signal()
+    """Text that is being typed should be made an edit now."""
+    told = Signal(str)
+    failed = Signal(object)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._histories: WeakKeyDictionary[Section, History] = WeakKeyDictionary()
+        self.attended = False
+        """Whether a dock is there to show what is told and what fails."""
+
+    @property
+    def idle(self) -> bool:
+        return not (self.busy or self._waiting)
+
+    def history(self, section: Section) -> History:
+        return self._histories.setdefault(section, History())
+
+    def edit(
+        self,
+        section: Section,
+        title: str,
+        change: Callable[[AnnData], Any],
+        then: Callable[[Any], object] | None = None,
+    ) -> None:
+        """Call `change` on a draft, as one step to undo. `then` gets what it returns."""
+        self.long_edit(section, title, lambda adata, _: change(adata), then)
+
+    def long_edit(
+        self,
+        section: Section,
+        title: str,
+        change: Callable[[AnnData, Progress], Any],
+        then: Callable[[Any], object] | None = None,
+    ) -> None:
+        def done(outcome: tuple[Draft, Snapshot, Any]) -> None:
+            draft, before, returned = outcome
+            if not draft.fits(section.adata):  # the slide was cut into other tiles meanwhile
+                self.long_edit(section, title, change, then)
+                return
+            history = self.history(section)
+            history.undo.append((title, before))
+            history.redo.clear()
+            self._workspace.commit(section, draft)
+            if then is not None and section in self._workspace.sections:
+                then(returned)
+
+        self.queue(Job(title, lambda progress: _apply(section, change, progress), done, self.fail))
+
+    def undo(self) -> None:
+        self._step(back=True)
+
+    def redo(self) -> None:
+        self._step(back=False)
+
+    def tell(self, text: str) -> None:
+        (self.told.emit if self.attended else show_info)(text)
+
+    def fail(self, error: Exception) -> None:
+        if self.attended:
+            self.failed.emit(error)
+        else:
+            show_error(explain(error))
+
+    def _step(self, back: bool) -> None:
+        if (section := self._workspace.current) is None:
+            return
+        self.flushing.emit()
+        history = self.history(section)
+        source, target = (history.undo, history.redo) if back else (history.redo, history.undo)
+
+        def work(progress: Progress) -> tuple[Draft, Snapshot, Any] | None:
+            # Looked up only now, after the edits that were waiting.
+            if not source:
+                return None
+            return _apply(section, lambda adata, _: source[-1][1].restore(adata), progress)
+
+        def done(outcome: tuple[Draft, Snapshot, Any] | None) -> None:
+            if outcome is not None and outcome[0].fits(section.adata):
+                title, _ = source.pop()
+                target.append((title, outcome[1]))
+                self._workspace.commit(section, outcome[0])
+                if self.attended:
+                    self.told.emit(f"{'Undone' if back else 'Redone'}: {title}.")
+
+        self.queue(Job("Undoing" if back else "Redoing", work, done, self.fail))
+
+
+def _apply(
+    section: Section, change: Callable[[AnnData, Progress], Any], progress: Progress
+) -> tuple[Draft, Snapshot, Any]:
+    from pathlens.gui.draft import Draft
+    from pathlens.review.annotations import adopt_labels
+    from pathlens.review.snapshots import Snapshot
+
+    draft = Draft(section.adata)
+    adopt_labels(draft.adata)
+    before = Snapshot.of(draft.adata)
+    return draft, before, change(draft.adata, progress)

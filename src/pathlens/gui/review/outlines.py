@@ -1,0 +1,123 @@
+"""Turns marks into what napari draws, and napari's shapes into geometry. No Qt."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+from matplotlib.colors import to_rgba_array
+
+from pathlens.gui.draft import shallow_copy
+from pathlens.io.geojson import repaired
+from pathlens.review.annotations import adopt_labels
+from pathlens.review.record import Mark, Review
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from pathlens.io import SectionInfo
+
+FEW = 100
+"""A file with more regions than this is shown as outlines, and listed as one row for each class."""
+_SHAPES, _VERTICES = 400, 400  # napari needs about a millisecond for each vertex of a shape
+_SEGMENTS = 150_000
+_EDITABLE = (shapely.Polygon, shapely.MultiPolygon, shapely.LineString, shapely.Point)
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A mark as napari's tools can change it."""
+
+    geometry: Any
+    vertices: np.ndarray
+    kind: str
+    colour: str = "white"
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What a section's two layers of drawings should show."""
+
+    review: Review
+    shapes: dict[str, Shape]
+    segments: np.ndarray
+    """The outlines of the other drawings, as napari's vectors."""
+    colours: np.ndarray
+
+    @classmethod
+    def of(cls, adata: AnnData, info: SectionInfo) -> Plan:
+        adata = shallow_copy(adata)
+        adopt_labels(adata)
+        review, shapes, others = Review.of(adata), dict[str, Shape](), []
+        sizes = Counter(mark.source for mark in review.marks)
+        for mark in reversed([mark for mark in review.marks if mark.drawn]):
+            crowded = len(shapes) >= _SHAPES or (mark.source and sizes[mark.source] > FEW)
+            if crowded or not _editable(mark):
+                others.append(mark)
+            else:
+                shapes[mark.id] = _shape(mark.shape, review.classes[mark.name].colour, info)
+        segments, owner = _segments([mark.shape for mark in others], info)
+        colours = to_rgba_array([entry.colour for entry in review.classes.values()])
+        code_of = {name: code for code, name in enumerate(review.classes)}
+        codes = np.array([code_of[mark.name] for mark in others], int)
+        return cls(review, dict(reversed(shapes.items())), segments, colours[codes[owner]])
+
+
+def geometry_of(vertices: np.ndarray, kind: str, info: SectionInfo) -> Any:
+    """One of napari's shapes, in full-resolution pixels."""
+    xy = np.asarray(vertices, float)[:, ::-1] / info.microns_per_pixel
+    if kind == "ellipse":  # given by the corners of its box
+        turn = np.linspace(0, 2 * np.pi, 64, endpoint=False)[:, None]
+        xy = xy.mean(axis=0) + (np.cos(turn) * (xy[1] - xy[0]) + np.sin(turn) * (xy[2] - xy[1])) / 2
+    if kind == "point":
+        return shapely.Point(xy.mean(axis=0))
+    if kind in ("line", "path") or len(xy) < 3:
+        return repaired(shapely.LineString(xy))
+    area = repaired(shapely.Polygon(xy))
+    parts = [part for part in shapely.get_parts(shapely.get_parts(area)) if part.area]
+    return shapely.union_all(parts) if parts else area
+
+
+def _editable(mark: Mark) -> bool:
+    simple = not mark.source or shapely.get_num_coordinates(mark.shape) <= _VERTICES
+    return simple and isinstance(mark.shape, _EDITABLE)
+
+
+def _shape(geometry: Any, colour: str, info: SectionInfo) -> Shape:
+    outline = _visible(np.array([geometry]), info)[0]
+    if isinstance(outline, shapely.LineString):
+        xy = shapely.get_coordinates(outline)
+    else:
+        # One path that goes out to each further ring and back. napari drops edges that it meets
+        # twice, which leaves the holes open.
+        rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(outline)))
+        first, *further = map(shapely.get_coordinates, rings)
+        xy = np.vstack([first, *(np.vstack([ring, first[:1]]) for ring in further)])[:-1]
+    kind = "path" if isinstance(outline, shapely.LineString) else "polygon"
+    return Shape(geometry, xy[:, ::-1] * info.microns_per_pixel, kind, colour)
+
+
+def _visible(geometries: np.ndarray, info: SectionInfo) -> np.ndarray:
+    """Points become small rings."""
+    geometries, points = geometries.copy(), shapely.get_dimensions(geometries) == 0
+    radius = 0.3 * info.pitch_um / info.microns_per_pixel
+    geometries[points] = shapely.buffer(geometries[points], radius, quad_segs=3)
+    return geometries
+
+
+def _segments(geometries: list[Any], info: SectionInfo) -> tuple[np.ndarray, np.ndarray]:
+    """Each edge as a start and a step, and the geometry that it belongs to."""
+    parts, owner = shapely.get_parts(np.array(geometries, object), return_index=True)
+    parts = _visible(parts, info)
+    if (count := shapely.get_num_coordinates(parts).sum()) > _SEGMENTS:
+        parts = shapely.simplify(parts, shapely.length(parts).sum() / count / 2)
+    areas = shapely.get_dimensions(parts) == 2
+    parts[areas] = shapely.boundary(parts[areas])
+    lines, part = shapely.get_parts(parts, return_index=True)
+    xy, line = shapely.get_coordinates(lines, return_index=True)
+    world, joined = xy[:, ::-1] * info.microns_per_pixel, line[1:] == line[:-1]
+    segments = np.stack([world[:-1], np.diff(world, axis=0)], axis=1)
+    return segments[joined], owner[part[line[:-1][joined]]]

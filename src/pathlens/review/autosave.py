@@ -1,0 +1,66 @@
+"""Keeps unsaved edits in small private files, to be offered back after a crash."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+import anndata
+import h5py
+import numpy as np
+
+from pathlens import keys
+from pathlens.atomic import replacing
+from pathlens.cache import cache_dir
+from pathlens.errors import PathlensError
+from pathlens.io.files import reading
+from pathlens.io.geometry import coordinates
+from pathlens.io.info import section_info
+from pathlens.io.results import write_compressed
+from pathlens.review.snapshots import Snapshot
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+FOLDER = "autosave"
+
+
+def new_autosave(adata: AnnData) -> Path:
+    """A name of its own, so that two windows on the same data do not overwrite one another."""
+    return cache_dir(FOLDER) / f"{_identity(adata)}-{uuid4().hex[:12]}.h5"
+
+
+def autosaves(adata: AnnData) -> list[Path]:
+    """Those of the same section or slide, the newest first."""
+    found = cache_dir(FOLDER).glob(f"{_identity(adata)}-*.h5")
+    return sorted(found, key=os.path.getmtime, reverse=True)
+
+
+def write_autosave(adata: AnnData, path: Path) -> None:
+    content = vars(Snapshot.of(adata)) | {keys.VERSION: keys.FORMAT_VERSION}
+    with replacing(path) as scratch:
+        scratch.touch(0o600)
+        write_compressed(scratch, content)
+
+
+def read_autosave(path: Path) -> Snapshot:
+    with reading(path, "autosaved edits"), h5py.File(path, "r") as file:
+        content = anndata.io.read_elem(file)
+        if content.pop(keys.VERSION) > keys.FORMAT_VERSION:
+            raise PathlensError("A newer napari-pathlens made these edits. Update to restore them.")
+        return Snapshot(**content)
+
+
+def _identity(adata: AnnData) -> str:
+    """The same before and after an analysis, and wherever the files are moved."""
+    stored = adata.uns.get(keys.ROOT, {})
+    digest = hashlib.sha256(repr(sorted(stored.get(keys.CHECKSUMS, {}).values())).encode())
+    if section_info(adata).is_slide:
+        slide = stored[keys.SECTION]
+        digest.update(f"{slide['name']} {slide.get('image_bytes')}".encode())
+    else:
+        digest.update(np.ascontiguousarray(coordinates(adata)).data)
+    return digest.hexdigest()[:32]
