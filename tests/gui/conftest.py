@@ -5,6 +5,7 @@ import napari
 import pytest
 from gui.made_up import write_pathways, write_section
 from gui.user import User
+from qtpy.QtCore import QThreadPool
 
 from pathlens.gui import dialogs
 from pathlens.review import autosave
@@ -16,6 +17,8 @@ os.environ["NAPARI_CONFIG"] = ""  # napari's settings are not read from the disk
 def display():
     if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         pytest.fail("the docks are tested in a real window: run pytest under xvfb-run")
+    yield
+    QThreadPool.globalInstance().waitForDone()  # Python aborts if it exits during an import
 
 
 @pytest.fixture(scope="session")

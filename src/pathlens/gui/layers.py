@@ -33,6 +33,7 @@ class Role(StrEnum):
     ANNOTATIONS = "Annotations"
     EXTENDED_CONFIDENCE = "Confidence of the extension"
     EXTENDED = "Extended annotations"
+    COMPARED = "Compared regions"
     BASAL = "Basal-like probability"
     LOCAL_MORAN = "Local Moran's I"
     HOT_SPOTS = "Hot and cold spots"

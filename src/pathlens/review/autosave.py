@@ -57,10 +57,9 @@ def read_autosave(path: Path) -> Snapshot:
 def _identity(adata: AnnData) -> str:
     """The same before and after an analysis, and wherever the files are moved."""
     stored = adata.uns.get(keys.ROOT, {})
-    digest = hashlib.sha256(repr(sorted(stored.get(keys.CHECKSUMS, {}).values())).encode())
-    if section_info(adata).is_slide:
-        slide = stored[keys.SECTION]
-        digest.update(f"{slide['name']} {slide.get('image_bytes')}".encode())
-    else:
+    info = section_info(adata)
+    inputs = sorted(map(str, stored.get(keys.CHECKSUMS, {}).values())) or [info.name]
+    digest = hashlib.sha256(" ".join(inputs).encode())
+    if not info.is_slide:  # one file can hold several sections; a slide's tiles can change
         digest.update(np.ascontiguousarray(coordinates(adata)).data)
     return digest.hexdigest()[:32]

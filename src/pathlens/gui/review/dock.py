@@ -10,9 +10,11 @@ from qtpy.QtWidgets import QTabWidget, QWidget
 from pathlens.gui.dock import Dock
 from pathlens.gui.jobs import Job, Runner
 from pathlens.gui.review.annotate_panel import AnnotatePanel
+from pathlens.gui.review.compare_panel import ComparePanel
 from pathlens.gui.review.correct_panel import CorrectPanel
 from pathlens.gui.review.drawings import PAN, warm_shapes
 from pathlens.gui.review.shortcuts import REDO, SAVE, UNDO, key_name, listing
+from pathlens.gui.review.teach_panel import TeachPanel
 from pathlens.gui.widgets import (
     Fold,
     Message,
@@ -49,7 +51,12 @@ class ReviewDock(Dock):
         self.progress = _Patient(ProgressRow(editor), editor)
         self.annotate = AnnotatePanel(workspace)
         self.correct = CorrectPanel(workspace)
-        self.pages: dict[str, Any] = {"Annotate": self.annotate, "Correct": self.correct}
+        self.pages: dict[str, Any] = {
+            "Annotate": self.annotate,
+            "Correct": self.correct,
+            "Teach": TeachPanel(workspace),
+            "Compare": ComparePanel(workspace),
+        }
         self.tabs = QTabWidget()
         self.tabs.setObjectName("pages")
         for name, page in self.pages.items():
