@@ -120,7 +120,7 @@ class DomainsPanel(QWidget):
         self.advanced.setVisible(not slide)
         for part in (self.slide, self.slide.features):
             part.setVisible(slide)
-            part.setEnabled(idle and scorable)
+            part.setEnabled(idle and scorable and bool(section and section.pyramid))
         if result is not self._shown:
             self._shown = result
             automatic = f"Automatic ({result.suggested})" if result else "Automatic"

@@ -37,7 +37,7 @@ class Paint:
     def apply(self, layer: Layer) -> None:
         if self.kind != "points" or not np.array_equal(layer.data, self.data):
             layer.data = self.data
-        if self.kind == "image":
+        if "contrast_limits" in self.look:
             layer.contrast_limits_range = self.look["contrast_limits"]
         for name, value in self.look.items():
             setattr(layer, name, value)

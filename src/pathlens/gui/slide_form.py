@@ -119,7 +119,9 @@ class AreaChoice(QWidget):
         if offered != self._offered:
             self._offered = offered
             self.choice.clear()
-            self.choice.addItems([str(area) for area in Area if present or area != Area.PRESENT])
+            self.choice.addItems([str(Area.PRESENT)] * present)
+            if not present or (section is not None and section.pyramid is not None):
+                self.choice.addItems([str(Area.TISSUE), str(Area.DRAWINGS)])
 
     def cut_afresh(self) -> None:
         if self.area is Area.PRESENT:

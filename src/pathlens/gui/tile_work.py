@@ -179,8 +179,9 @@ class TileWork(QObject):
                 self._repaint.start()
 
     def _show_values(self) -> None:
-        if self._painter is not None and self._values is not None:
-            self._workspace.analyst.preview(*self._painter(self._values))
+        analyst = self._workspace.analyst
+        if self._painter is not None and self._values is not None and not analyst.stopping:
+            analyst.preview(*self._painter(self._values))
 
 
 def _drawn(adata: AnnData, area: Area) -> list[Geometry] | None:

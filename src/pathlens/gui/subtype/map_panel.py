@@ -1,0 +1,174 @@
+"""The Subtype dock's first tab: map the current section or slide, and show its call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qtpy.QtWidgets import QWidget
+
+from pathlens.errors import PathlensError
+from pathlens.gui.dialogs import ask_where, suggest
+from pathlens.gui.jobs import Job, Runner
+from pathlens.gui.layers import Role
+from pathlens.gui.request import Request
+from pathlens.gui.slide_form import AreaChoice, why_not_scored
+from pathlens.gui.subtype.call_view import CallView, call_of
+from pathlens.gui.subtype.gallery import Gallery
+from pathlens.gui.subtype.gene_sets import GeneSets, signature_at
+from pathlens.gui.subtype.model_box import ModelBox
+from pathlens.gui.tile_work import Area, TileWork, confirm_new_tiles
+from pathlens.gui.widgets import Message, ProgressRow, button, column, label
+
+if TYPE_CHECKING:
+    from pathlens.gui.section import Section
+    from pathlens.gui.subtype.models import Models
+    from pathlens.gui.workspace import Workspace
+    from pathlens.progress import Progress
+
+
+class MapPanel(QWidget):
+    def __init__(self, workspace: Workspace, models: Models, train: Callable[[], object]) -> None:
+        super().__init__()
+        self._workspace, self._models = workspace, models
+        self.scorer = Runner(self)
+        self._tiles = TileWork(workspace, self)
+        self._practice: Request | None = None
+        self._shown: Section | None = None
+
+        self.hint = label(look="note")
+        self.gene_sets = GeneSets()
+        self.score = button("Map subtype from RNA", self._score, "Takes no model and no training")
+        self.score.setObjectName("primary")
+        self.from_rna = QWidget()
+        self.from_rna.setLayout(column(label("From RNA", "heading"), self.gene_sets, self.score))
+
+        self.choosing = ModelBox(models, train, self.practise)
+        self.area = AreaChoice()
+        self.predict = button("Predict from H&&E", self._predict, "Score each tile with the model")
+        self.predict.setObjectName("primary")
+        from_image = column(label("From H&E", "heading"), self.choosing, self.area, self.predict)
+
+        self.scoring, self.progress = ProgressRow(self.scorer), ProgressRow(workspace.analyst)
+        self.message = Message()
+        self.call = CallView()
+        self.gallery = Gallery(workspace)
+        self.save = button("Save result…", self._save, "An .h5ad that reopens with its call")
+        telling = column(self.scoring, self.progress, self.message, self.call)
+        layout = column(self.hint, self.from_rna, from_image, telling, self.gallery, self.save)
+        layout.setSpacing(8)
+        layout.addStretch()
+        self.setLayout(layout)
+
+        for signal in (workspace.changed, workspace.committed, workspace.analyst.changed):
+            signal.connect(self._sync)
+        self.scorer.changed.connect(self._sync)
+        models.changed.connect(self._sync)
+        workspace.opener.opened.connect(self._on_opened)
+        workspace.opener.failed.connect(self._on_not_opened)
+        workspace.analyst.saved.connect(self._on_saved)
+        workspace.analyst.failed.connect(self._on_not_saved)
+        self._saving = False
+        self._sync()
+
+    def practise(self) -> None:
+        def open_slide(path: Path) -> None:
+            self._practice = Request(path)
+            self._workspace.opener.open(self._practice)
+
+        self._models.practise(open_slide, self.choosing.message.explain)
+
+    def stop(self) -> None:
+        self._tiles.cancel()
+
+    def _sync(self, *_: object) -> None:
+        section, model = self._workspace.current, self._models.model
+        idle = not (self._workspace.analyst.busy or self.scorer.busy)
+        slide = section is not None and section.info.is_slide
+        call = call_of(section)
+        if section is not self._shown:
+            self._shown = section
+            self.message.hide()
+            if section is not None and model is None:
+                self.choosing.fold.toggle.setChecked(slide and call is None)
+        refusal = why_not_scored(section) if section else "Open a section or a slide to map it."
+        self.hint.setText(refusal)
+        self.hint.setVisible(bool(refusal))
+        self.from_rna.setVisible(section is not None and not slide)
+        self.score.setEnabled(not self.scorer.busy)
+        fits = bool(section and slide and model and model.fits(section.adata))
+        self.area.offer(section, present=fits)
+        self.area.setVisible(slide and model is not None)
+        self.predict.setVisible(model is not None)
+        has_image = section is not None and (fits or section.pyramid is not None)
+        self.predict.setEnabled(idle and has_image and not refusal)
+        self.call.describe(call)
+        self.gallery.sync()
+        self.save.setVisible(call is not None)
+        self.save.setEnabled(idle)
+
+    def _score(self) -> None:
+        from pathlens.gui.draft import Draft
+
+        if (section := self._workspace.current) is None:
+            return
+        self.message.hide()
+        try:
+            path = self.gene_sets.chosen()
+        except PathlensError as error:
+            self.message.explain(error)
+            return
+        draft = Draft(section.adata)
+
+        def work(progress: Progress) -> None:
+            from pathlens.subtype.spots import score_spots
+
+            score_spots(draft.adata, signature=signature_at(path), progress=progress)
+
+        def done(_: None) -> None:
+            self._workspace.commit(section, draft)
+            if section in self._workspace.sections:
+                self._workspace.show(section, Role.BASAL)
+
+        self.scorer.start(Job("Scoring the spots", work, done, self.message.explain))
+
+    def _predict(self) -> None:
+        section, model = self._workspace.current, self._models.model
+        if section is None or model is None:
+            return
+        area = self.area.area if section.info.is_slide else Area.PRESENT
+
+        def start() -> None:
+            self.message.hide()
+            self.choosing.fold.toggle.setChecked(False)  # makes room; the call repeats the card
+            self._tiles.predict(section, model, area, self.message.explain)
+
+        confirm_new_tiles(self.message, section, area, start, remade=Role.BASAL)
+
+    def _on_opened(self, section: Section) -> None:
+        if section.request is self._practice:
+            self._predict()
+
+    def _on_not_opened(self) -> None:
+        problem = self._workspace.opener.problem
+        if problem is not None and problem[0] is self._practice:
+            self.message.explain(problem[1])
+
+    def _save(self) -> None:
+        if (section := self._workspace.current) is None:
+            return
+        start = suggest(section, "_subtype.h5ad")
+        if chosen := ask_where(self, "Save result", start, {".h5ad": "AnnData"}):
+            self._saving = True
+            self._workspace.analyst.save_result(section, *chosen)
+
+    def _on_saved(self, path: Path) -> None:
+        if self._saving:
+            self.message.say(f"Saved {path.name}.")
+        self._saving = False
+
+    def _on_not_saved(self, error: Exception) -> None:
+        if self._saving:
+            self.message.explain(error)
+        self._saving = False

@@ -1,0 +1,69 @@
+"""Leads to an H&E model, and tells what the one in hand was measured to do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from qtpy.QtWidgets import QWidget
+
+from pathlens.gui.fields import PathField
+from pathlens.gui.widgets import Fold, Message, ProgressRow, button, column, label, row
+
+if TYPE_CHECKING:
+    from pathlens.gui.subtype.models import Models
+
+_NO_MODEL = (
+    "Scoring H&E takes a trained model. Load one, train one on your own cases, "
+    "or see how it all works on a practice cohort."
+)
+
+
+class ModelBox(QWidget):
+    def __init__(
+        self, models: Models, train: Callable[[], object], practise: Callable[[], object]
+    ) -> None:
+        super().__init__()
+        self._models = models
+        self.lead = label(_NO_MODEL, "note")
+        self.source = PathField("a model's folder", hint="Folder or Hugging Face id")
+        self.source.line.returnPressed.connect(self._load)
+        self.load = button("Load", self._load, "Load the model that is named above")
+        self.train = button("Train…", train, "Train on a cohort, or on sections with RNA")
+        self.practice = button(
+            "Practice", practise, "About a minute, on slides made from the demo section. Not PDAC"
+        )
+        self.card = label(look="note")
+        choosing = QWidget()
+        actions = row(self.load, self.train, self.practice)
+        choosing.setLayout(column(self.lead, self.card, self.source, actions))
+        self.fold = Fold("", choosing)
+        self.loading, self.training = ProgressRow(models.loader), ProgressRow(models.trainer)
+        self.message = Message()
+        self.setLayout(column(self.fold, self.loading, self.training, self.message))
+
+        models.changed.connect(self._sync)
+        models.loader.changed.connect(self._on_work)
+        models.trainer.changed.connect(self._on_work)
+        self._sync()
+
+    def _load(self) -> None:
+        if self.source.text:
+            self._models.load(self.source.text, self.message.explain)
+        else:
+            self.source.browse.click()
+
+    def _sync(self) -> None:
+        model = self._models.model
+        self.lead.setVisible(model is None)
+        self.card.setVisible(model is not None)
+        self.card.setText(" ".join(model.card.sentences()) if model else "")
+        self.fold.retitle(f"Model: {self._models.name}" if model else "No model yet")
+        self.fold.toggle.setChecked(True)
+
+    def _on_work(self) -> None:
+        loading, training = self._models.loader.busy, self._models.trainer.busy
+        if loading or training:
+            self.message.hide()
+        self.load.setEnabled(not loading)
+        self.practice.setEnabled(not training)

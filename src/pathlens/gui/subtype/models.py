@@ -1,0 +1,60 @@
+"""The H&E model that the Subtype dock holds, and the work that loads or trains one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qtpy.QtCore import QObject, Signal
+
+from pathlens.gui.jobs import Job, Runner
+
+if TYPE_CHECKING:
+    from pathlens.progress import Progress
+    from pathlens.subtype.model import SubtypeModel
+
+
+class Models(QObject):
+    """Loading and training have a runner each, as a slide can be scored during a long training."""
+
+    changed = Signal()
+    """Another model is held."""
+
+    def __init__(self, owner: QObject) -> None:
+        super().__init__(owner)
+        self.model: SubtypeModel | None = None
+        self.name = ""
+        self.loader, self.trainer = Runner(self), Runner(self)
+
+    def hold(self, model: SubtypeModel, name: str) -> None:
+        self.model, self.name = model, name
+        self.changed.emit()
+
+    def load(self, source: str, failed: Callable[[Exception], object]) -> None:
+        """`source` is a folder or a Hugging Face id."""
+
+        def work(_: Progress) -> SubtypeModel:
+            from pathlens.subtype.model import SubtypeModel
+
+            return SubtypeModel.load(source)
+
+        name = Path(source).name
+        self.loader.start(Job("Loading the model", work, lambda m: self.hold(m, name), failed))
+
+    def practise(
+        self, done: Callable[[Path], object], failed: Callable[[Exception], object]
+    ) -> None:
+        """Train on the practice cohort; `done` is given a slide that it did not learn from."""
+
+        def work(progress: Progress) -> tuple[SubtypeModel, Path]:
+            from pathlens.subtype.practice import make_practice, train_practice
+
+            practice = make_practice(progress=progress)
+            return train_practice(practice, progress=progress), practice.slide
+
+        def trained(made: tuple[SubtypeModel, Path]) -> None:
+            self.hold(made[0], "practice, not PDAC")
+            done(made[1])
+
+        self.trainer.start(Job("Making the practice cohort", work, trained, failed))
