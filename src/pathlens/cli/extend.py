@@ -1,1 +1,94 @@
-"""`pathlens extend`."""
+"""`pathlens extend` and `pathlens compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import pathlens
+from pathlens.cli.app import Overwrite, app
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from pathlens.progress import Progress
+
+Result = Annotated[Path, Argument(help="A saved result of a section or a slide, or a section.")]
+Labels = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Annotations to lay over the result's own: a table of barcodes and labels, or "
+        "QuPath GeoJSON.",
+    ),
+]
+Column = Annotated[
+    str | None, Option(metavar="NAME", help="The table's column. [default: the first labels]")
+]
+
+
+@app.command()
+def extend(
+    result: Result,
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT.h5ad", help="The result.")],
+    labels: Labels = None,
+    label_column: Column = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Spread a few annotations over the whole tissue."""
+    from pathlens.cli.terminal import terminal_progress
+    from pathlens.io import check_output
+    from pathlens.review.extend import describe_extension, extend_annotations
+
+    check_output(output, overwrite, inputs=[result, labels])
+    with terminal_progress() as progress:
+        adata = _read(result, labels, label_column, progress)
+        extend_annotations(adata, progress=progress)
+        progress.report("Saving the result")
+        pathlens.write_result(adata, output, overwrite=overwrite)
+    print(f"{describe_extension(adata)} Saved to {output}.")
+
+
+@app.command()
+def compare(
+    result: Result,
+    first: Annotated[
+        str,
+        Argument(
+            help="A class or a domain: NAME, annotation:NAME, extended:NAME, domain:NAME or "
+            "'drawing:NAME, region N'."
+        ),
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Tables and a figure.")],
+    second: Annotated[str | None, Argument(help="Another region. [default: the rest]")] = None,
+    labels: Labels = None,
+    label_column: Column = None,
+    figure: Annotated[str, Option(metavar="png|svg|pdf", help="The figure's format.")] = "png",
+    overwrite: Overwrite = False,
+) -> None:
+    """Compare two regions: pathways, genes, area, domains and subtype."""
+    from pathlens.cli.terminal import terminal_progress
+    from pathlens.plots.compare import area_text
+    from pathlens.review.compare import check_folder, compare_regions
+
+    check_folder(output, figure, overwrite, [result, labels])
+    with terminal_progress() as progress:
+        adata = _read(result, labels, label_column, progress)
+        comparison = compare_regions(adata, first, second, progress=progress)
+        progress.report("Saving the tables and the figure")
+        comparison.save(output, figure=figure, overwrite=overwrite)
+    sides = zip(comparison.names, map(area_text, comparison.regions["area_mm2"]), strict=True)
+    compared = " with ".join(f"{name} ({area})" for name, area in sides)
+    print(f"Compared {compared}.", *comparison.notes, f"Saved to {output}.")
+
+
+def _read(result: Path, labels: Path | None, column: str | None, progress: "Progress") -> "AnnData":
+    from pathlens.review.importing import import_annotations
+
+    if column is not None and labels is None:
+        raise pathlens.PathlensError("--label-column names a column of --labels. Give that too.")
+    adata = pathlens.read_section(result, progress=progress)
+    if labels is not None:
+        said = import_annotations(adata, labels, column=column, progress=progress)
+        progress.report("Importing annotations", note=said)
+    return adata

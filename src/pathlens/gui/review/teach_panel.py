@@ -1,0 +1,260 @@
+"""The Review dock's page that spreads a few marks over the tissue, and asks for the next one."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from qtpy.QtWidgets import QCheckBox, QComboBox, QWidget
+
+from pathlens import keys
+from pathlens.gui.jobs import Job, Runner
+from pathlens.gui.layers import SHARES, Role
+from pathlens.gui.table import Table
+from pathlens.gui.widgets import (
+    Message,
+    ProgressRow,
+    button,
+    column,
+    label,
+    narrow,
+    row,
+    row_name,
+    tooltip,
+)
+
+if TYPE_CHECKING:
+    from pathlens.gui.draft import Draft
+    from pathlens.gui.section import Section
+    from pathlens.gui.workspace import Workspace
+    from pathlens.progress import Progress
+
+_VIEWS = {
+    Role.IMAGE: ("H&&E", "The tissue alone"),
+    Role.ANNOTATIONS: ("Marks", "What you marked"),
+    Role.EXTENDED: ("Extension", "The class that follows from your marks, everywhere"),
+    Role.EXTENDED_CONFIDENCE: ("Confidence", "How likely that class is to be right, from 0 to 1"),
+}
+_COLUMNS = {"class": "Class", "marked": "Marked", "extended": "In all", "confidence": "Confidence"}
+_CLOSE_UP = 30  # spots across the canvas
+
+
+class TeachPanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.runner = Runner(self)
+        self._asked: int | None = None
+        """The spot that was last shown as worth marking."""
+        self._ask_again = False
+
+        self.hint = label(look="note")
+        self.run = button(
+            "Extend my annotations", self._extend, "Give all the tissue one of your classes"
+        )
+        self.run.setObjectName("primary")
+        self.remove = button("Remove", self._remove, "Remove the extension. Your marks stay")
+        self.follow = QCheckBox("Extend again after each change")
+        self.follow.setChecked(True)
+        self.follow.toggled.connect(self._keep_up)
+        self.stale, self.message = Message(), Message()
+        self.progress = ProgressRow(self.runner)
+        self.views = {
+            role: button(text, partial(self._show, role), tip)
+            for role, (text, tip) in _VIEWS.items()
+        }
+        for view in self.views.values():
+            view.setCheckable(True)
+        self.classes = Table(searchable=False)
+        self.next = button(
+            "Show where to mark next",
+            self._go_to_next,
+            "Go to the place where a mark is likely to correct the most. Again for another",
+        )
+        self.question = label(look="note")
+        self.answer = narrow(QComboBox())
+        self.answer.setToolTip(tooltip("The class that you see there"))
+        self.mark = button("Mark it", self._mark, "Mark it, extend again and go to the next place")
+        self._asking, self._outcome = QWidget(), QWidget()
+        self._asking.setLayout(column(self.question, row(self.answer, self.mark)))
+        self._outcome.setLayout(
+            column(row(*self.views.values()), self.next, self._asking, self.classes)
+        )
+        actions = row(self.run, self.remove)
+        actions.setStretchFactor(self.run, 1)
+        layout = column(self.hint, actions, self.follow, self._outcome)
+        for part in (self.stale, self.message, self.progress):  # last, so that nothing jumps
+            layout.addWidget(part)
+        layout.addStretch(1)
+        self.setLayout(layout)
+
+        workspace.changed.connect(self._on_changed)
+        workspace.committed.connect(self._on_committed)
+        workspace.view_changed.connect(self._sync_views)
+        workspace.spot_changed.connect(self._sync_question)
+        self.runner.changed.connect(self._sync_buttons)
+        self._sync()
+
+    def _extend(self, asked: bool = True) -> None:
+        if (section := self._workspace.current) is None:
+            return
+
+        def work(progress: Progress) -> Draft:
+            from pathlens.gui.draft import Draft
+            from pathlens.review.extend import extend_annotations
+
+            draft = Draft(section.adata)
+            extend_annotations(draft.adata, progress=progress)
+            return draft
+
+        def done(draft: Draft) -> None:
+            self._workspace.commit(section, draft)
+            if asked and section in self._workspace.sections:
+                self._show(Role.EXTENDED, section)
+            if self._ask_again and section is self._workspace.current:
+                self._go_to_next()
+
+        self.message.hide()
+        self.runner.cancel()  # its marks are no longer the latest
+        self.runner.queue(Job("Extending", work, done, self.message.explain))
+
+    def _keep_up(self) -> None:
+        section = self._workspace.current
+        if self.follow.isChecked() and section and _classes(section) > 1 and _is_stale(section):
+            self._extend(asked=False)
+
+    def _remove(self) -> None:
+        from pathlens.gui.draft import Draft
+        from pathlens.review.extend_record import remove_extension
+
+        if (section := self._workspace.current) is not None:
+            self.runner.cancel()
+            draft = Draft(section.adata)
+            remove_extension(draft.adata)
+            self._workspace.commit(section, draft)
+            self._show(Role.ANNOTATIONS if _classes(section) else Role.SPOTS)
+
+    def _show(self, role: Role, section: Section | None = None) -> None:
+        if (section := section or self._workspace.current) is not None:
+            self._workspace.show(section, role)
+
+    def _go_to_next(self) -> None:
+        from pathlens.review.extend_record import worth_marking
+
+        self._ask_again = False
+        if (section := self._workspace.current) is None:
+            return
+        if not (spots := worth_marking(section.adata)):
+            self.message.say(f"Every {row_name(section)} is marked.")
+            return
+        at = spots.index(self._asked) + 1 if self._asked in spots else 0
+        self._asked = spot = spots[at % len(spots)]
+        viewer = self._workspace.viewer
+        pooled = int(section.adata.uns[keys.ROOT].get(keys.POOLING, 1))
+        close = min(viewer.canvas.size) / (_CLOSE_UP * pooled * section.info.pitch_um)
+        viewer.scene.camera.zoom = max(viewer.scene.camera.zoom, close)
+        viewer.scene.camera.center = (0, *section.overlay.world[spot])
+        self._workspace.pick(spot)
+
+    def _mark(self) -> None:
+        import shapely
+
+        from pathlens.io.geometry import coordinates
+        from pathlens.review.annotations import annotate
+
+        if (section := self._workspace.current) is None or self._asked is None:
+            return
+        point = shapely.Point(coordinates(section.adata)[self._asked])
+        name = self.answer.currentText()
+
+        def then(_: object) -> None:
+            self._ask_again = True
+            self._extend(asked=False)
+
+        self._asked = None
+        self._sync_question()
+        change = partial(annotate, where=point, name=name)
+        self._workspace.editor.edit(section, f"Mark a {row_name(section)}", change, then)
+
+    def _on_changed(self) -> None:
+        self._asked, self._ask_again = None, False
+        self.message.hide()
+        self._sync()
+
+    def _on_committed(self, section: Section, changed: set[str]) -> None:
+        if section is self._workspace.current:
+            self._sync()
+            if changed & {keys.ANNOTATION, keys.colours(keys.ANNOTATION), keys.PREDICTED}:
+                self._keep_up()
+
+    def _sync(self) -> None:
+        section = self._workspace.current
+        self.hint.setText(_hint(section))
+        extended = section is not None and keys.PREDICTED in section.labellings
+        self._outcome.setVisible(extended)
+        self.stale.hide()
+        if section is not None and extended:
+            from pathlens.review.extend_record import extension_table
+
+            self.classes.show_table(extension_table(section.adata).round(2), _COLUMNS)
+            if _is_stale(section):
+                self.stale.say("Out of date: the annotations have changed since this extension.")
+        for sync in (self._sync_buttons, self._sync_views, self._sync_question):
+            sync()
+
+    def _sync_buttons(self) -> None:
+        section = self._workspace.current
+        self.run.setEnabled(section is not None and _classes(section) > 1 and not self.runner.busy)
+        self.remove.setVisible(section is not None and keys.PREDICTED in section.labellings)
+
+    def _sync_views(self) -> None:
+        if (section := self._workspace.current) is None:
+            return
+        shown, layers = self._workspace.view(section), self._workspace.layers(section).all()
+        for role, view in self.views.items():
+            view.setChecked(role is shown)
+        for role in (Role.EXTENDED, Role.EXTENDED_CONFIDENCE):
+            name = f"{role}{'' if self.stale.isHidden() else ' (out of date)'}"
+            if role in layers and name.endswith(")") != ("(out of date)" in layers[role].name):
+                layers[role].name = name
+                layers[role].name_overlay.visible = not self.stale.isHidden() or role in SHARES
+
+    def _sync_question(self) -> None:
+        section, spot = self._workspace.current, self._asked
+        shown = section.labellings if section else {}
+        known = keys.PREDICTED in shown and keys.ANNOTATION in shown
+        self._asking.setVisible(known and spot is not None and spot == self._workspace.spot)
+        if section is None or spot is None or not known:
+            return
+        guess = shown[keys.PREDICTED].names[shown[keys.PREDICTED].codes[spot]]
+        sure = section.adata.obs[keys.PREDICTED_CONFIDENCE].iloc[spot]
+        self.question.setText(
+            f"What is the ringed {row_name(section)}? The guess is {guess}, {sure:.0%} sure."
+        )
+        self.answer.clear()
+        self.answer.addItems(shown[keys.ANNOTATION].names)
+        self.answer.setCurrentText(guess)
+
+
+def _classes(section: Section) -> int:
+    """How many classes have a marked spot."""
+    marks = section.labellings.get(keys.ANNOTATION)
+    return 0 if marks is None else int((marks.sizes > 0).sum())
+
+
+def _is_stale(section: Section) -> bool:
+    from pathlens.review.extend_record import is_stale
+
+    return is_stale(section.adata)
+
+
+def _hint(section: Section | None) -> str:
+    if section is None:
+        return "Open a section or a slide first."
+    if not section.adata.n_vars:
+        return "Find this slide's domains first, so that its tiles can be told apart."
+    if _classes(section) == 1:
+        return "Mark a second class on the Annotate page, such as the tissue around the first."
+    if not _classes(section):
+        return "Mark a few places of each kind of tissue on the Annotate page, then extend them."
+    return "Everything gets one of your classes, so mark each kind of tissue, in several places."

@@ -1,0 +1,82 @@
+"""The pathways and genes that differ between two sets of spots."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_matrix
+
+from pathlens import keys
+from pathlens.io.info import section_info
+from pathlens.stats.contrast import contrast
+from pathlens.stats.study import VALUES, Study
+from pathlens.stats.summaries import cohens_d, fdr
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from pathlens.progress import Progress
+
+GENES_EACH_WAY = 200
+_FEWEST = 3
+_RESULTS = ["mean_first", "mean_second", "difference", "effect_size", "p_value", "fdr"]
+_PATHWAYS = ["first", "second", "measure", "pathway", "name", "category", *_RESULTS]
+_GENES = ["first", "second", "gene", *_RESULTS]
+
+
+def differences(
+    adata: AnnData, masks: list[np.ndarray], names: list[str], notes: list[str], progress: Progress
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The pathways and the genes, largest effect first. Adds to `notes` why one has no rows."""
+    pathways, genes = pd.DataFrame(columns=_PATHWAYS), pd.DataFrame(columns=_GENES)
+    if section_info(adata).is_slide:
+        notes.append("A slide has no genes or pathways to compare.")
+        return pathways, genes
+    study = Study(adata)
+    codes = study.codes_of(np.select(masks, [0, 1], -1))
+    sides = (codes == 0, codes == 1)
+    for name, side in zip(names, sides, strict=True):
+        if side.sum() < _FEWEST:
+            unit = "spots" if study.units.factor == 1 else "pooled squares"
+            notes.append(
+                f"{name} has fewer than {_FEWEST} {unit} of its own with counts, so genes and "
+                "pathways were not compared."
+            )
+            return pathways, genes
+
+    if study.has_pathways:
+        tables = [
+            contrast(study.pathways(key), study.xy, *sides, progress=progress)
+            .rename_axis("pathway")
+            .join(adata.uns[keys.ROOT][keys.PATHWAYS][["name", "category"]].astype(str))
+            .assign(measure=measure)
+            for measure, key in VALUES.items()
+        ]
+        pathways = _ranked(pd.concat(tables), names)[_PATHWAYS]
+    else:
+        notes.append("Find the domains to compare pathways too.")
+
+    progress.report("Ranking the genes")
+    chosen = _most_different(study.expression, sides)
+    values = pd.DataFrame(study.expression[:, chosen].toarray(), columns=adata.var_names[chosen])
+    tested = contrast(values, study.xy, *sides, progress=progress).rename_axis("gene")
+    tested["fdr"] = fdr(tested["p_value"].to_numpy(), adata.n_vars)  # all of them were looked at
+    return pathways, _ranked(tested, names)[_GENES]
+
+
+def _most_different(expression: csr_matrix, sides: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """The columns with the largest effect sizes in each direction, without a dense copy."""
+    members = np.column_stack(sides).astype(np.float32)
+    sizes = members.sum(axis=0, dtype=float)
+    means = expression.T @ members / sizes
+    parts = (np.square(expression.data), expression.indices, expression.indptr)
+    squares = csr_matrix(parts, expression.shape).T @ members.sum(axis=1) - means**2 @ sizes
+    order = cohens_d(means[:, 0] - means[:, 1], squares, int(sizes.sum())).argsort(kind="stable")
+    return np.union1d(order[:GENES_EACH_WAY], order[-GENES_EACH_WAY:])
+
+
+def _ranked(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    table = table.sort_values("effect_size", key=abs, ascending=False, kind="stable")
+    return table.reset_index().assign(first=names[0], second=names[1])
