@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from os import PathLike
+from pathlib import Path
 
 import pandas as pd
 
 from pathlens.errors import PathlensError
 from pathlens.io.discover import some
+from pathlens.io.files import reading
 from pathlens.io.labels import NO_LABEL
-from pathlens.io.tables import _fold
+from pathlens.io.tables import plain_word, read_table, ways_to_read
 
 PDAC = ("basal-like", "classical")
 _BASAL = re.compile(r"(pure)?(basal(like)?[ab]?|squamous|qm|quasimesenchymal)")
@@ -21,6 +28,122 @@ _UNDECIDED = (
     *("#n/a", "null", "unknown", "?", "no call", "indeterminate", "intermediate", "hybrid"),
 )
 _YES = ("1", "1.0", "true", "yes", "positive", "pos", "high", "+")
+_SAMPLE = ("sample_id", "sample_name", "id", "barcode", "name", "case", "case_id", "specimen")
+_PATIENT = ("patient", "patient_id", "subject", "donor", "bcr_patient_barcode")
+_LABEL = ("label", "call", "subtype", "moffitt", "class", "group")
+_TCGA_TUMOUR = re.compile(r"(tcga[a-z\d]{6})0\d.*")
+
+
+@dataclass(frozen=True, eq=False)
+class SampleLabels:
+    """Both series are indexed by the labelled samples, as the expression table names them."""
+
+    first: pd.Series
+    """Whether a sample is of the first class, which is the basal-like one."""
+    names: tuple[str, str]
+    patient: pd.Series
+
+
+def read_label_table(path: str | PathLike[str]) -> pd.DataFrame:
+    """Every column as text. The first holds ids."""
+    path = Path(path).expanduser()
+    with reading(path, "a table"):
+        rows = [cells for _, top, _ in ways_to_read(path) for _, cells in top if any(cells[1:])]
+    # Where no column has a usual name, the first is taken.
+    return read_table(path, {"sample": (*_SAMPLE, *_PATIENT, "", *chain(*rows[:1]))}, others=True)
+
+
+def label_columns(table: pd.DataFrame) -> list[str]:
+    """The columns that hold two classes: first those named like a label, then PDAC's."""
+    ranks = {}
+    for name in table.columns[1:]:
+        with suppress(PathlensError):
+            names = two_classes(table[name])[1]
+            ranks[name] = (plain_word(name) not in _LABEL, names != PDAC)
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def read_sample_labels(
+    path: str | PathLike[str], samples: pd.Index, column: str | None = None
+) -> SampleLabels:
+    """The class of each of the `samples` that has one, and its patient if the table says."""
+    path = Path(path).expanduser()
+    table = read_label_table(path)
+    column = _choose_column(path, table, column)
+    if (table[column] == column).any():
+        raise PathlensError(f"{path.name} has no header. Add a first row such as: sample,label")
+    ids, own = _match(table.drop(columns=column), samples)
+    rows = table.set_axis(ids)[ids.isin(own).to_numpy()]
+    if rows.empty:
+        raise PathlensError(
+            f"{path.name} names none of the expression table's samples ({some(samples, 3)}); it "
+            f"has {some(table['sample'], 3)}. Use the same sample names in both."
+        )
+    first, names = two_classes(rows[column], path.name)
+    first = first.dropna().groupby(level=0).mean()
+    if len(torn := first[first % 1 > 0]):
+        raise PathlensError(
+            f"{path.name} gives {samples[own == torn.index[0]][0]} two labels. Keep one of them."
+        )
+    labelled = own.isin(first.index)
+    samples, own = samples[labelled], own[labelled]
+    # Samples that share a row, such as two of one tumour, are one patient's.
+    patient = own.to_series()
+    for name in rows.columns[rows.columns.map(plain_word).isin(map(plain_word, _PATIENT))][:1]:
+        given = rows[name].str.casefold().groupby(level=0).first()[own]
+        patient = given.mask(given.isin(NO_LABEL), patient.to_numpy())
+    return SampleLabels(
+        pd.Series(first[own].to_numpy() == 1, samples, name=column),
+        names,
+        patient.set_axis(samples),
+    )
+
+
+def _choose_column(path: Path, table: pd.DataFrame, column: str | None) -> str:
+    columns = list(table.columns[1:])
+    if column is not None:
+        named = [
+            name for name in columns if name == column or plain_word(name) == plain_word(column)
+        ]
+        if not named:
+            raise PathlensError(
+                f"{path.name} has no column {column}. Choose from: {some(columns)}."
+            )
+        return column if column in named else named[0]
+    usable = label_columns(table)
+    for choices in (columns, [name for name in columns if plain_word(name) in _LABEL], usable):
+        if len(choices) == 1:
+            return choices[0]
+    raise PathlensError(
+        f"Name the column of {path.name} that holds the labels (--label-column). "
+        f"Choose from: {some(usable or columns)}."
+    )
+
+
+def _match(table: pd.DataFrame, samples: pd.Index) -> tuple[pd.Series, pd.Index]:
+    """The column of ids that names the most samples, and the samples, both spelled alike."""
+
+    def loose(name: str) -> str:
+        return re.sub(r"^x(?=\d)", "", plain_word(name))  # R puts an X before a digit
+
+    def case(name: str) -> str:
+        return _TCGA_TUMOUR.sub(r"\1", loose(name))
+
+    def overlap(pair: tuple[pd.Series, pd.Index]) -> int:
+        return int(pair[1].isin(pair[0][pair[0] != ""]).sum())
+
+    spellings: list[Callable[[str], str]] = [str]
+    if samples.map(loose).is_unique:  # else 1-11 would pass for 11-1
+        spellings += [loose, case]
+    # A column of ages or grades may match numbered samples by chance.
+    known = [*map(plain_word, ("sample", *_SAMPLE, *_PATIENT))]
+    columns = [
+        name for name in table if plain_word(name) in known or not table[name].str.isdigit().any()
+    ]
+    return max(
+        ((table[name].map(spell), samples.map(spell)) for spell in spellings for name in columns),
+        key=overlap,
+    )
 
 
 def two_classes(labels: pd.Series, source: str = "The table") -> tuple[pd.Series, tuple[str, str]]:
@@ -52,6 +175,6 @@ def _class_of(word: str) -> str:
     if word.casefold() in _UNDECIDED:
         return ""
     for name, spelling in zip(PDAC, (_BASAL, _CLASSICAL), strict=True):
-        if spelling.fullmatch(_fold(word)):
+        if spelling.fullmatch(plain_word(word)):
             return name
     return " ".join(word.casefold().split())

@@ -42,7 +42,7 @@ def read_table(
     path = Path(path)
     required = [name for name in columns if name not in optional]
     with reading(path, "a table"):
-        readings = list(_readings(path))
+        readings = list(ways_to_read(path))
         for separator, top, rest in readings:
             for at, (_, header) in enumerate(top):
                 places = _find_columns(path, header, columns, required)
@@ -80,12 +80,13 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     """Split lines into stripped cells, and skip the empty ones."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for cells in reader:
-        cells = list(map(_unquoted, cells))
+        # Unquoting every cell of a large table would take longer than all the rest.
+        cells = list(map(_unquoted if "'" in "".join(cells) else str.strip, cells))
         if any(cells):
             yield reader.line_num, cells
 
 
-def _readings(path: Path) -> Iterator[tuple[str, list[Row], Iterator[Row]]]:
+def ways_to_read(path: Path) -> Iterator[tuple[str, list[Row], Iterator[Row]]]:
     """Each way to take the file (a separator, or a sheet): its top rows, and the rest unread."""
     if plain_name(path).endswith((".xls", ".ods", ".numbers")):
         raise PathlensError(
@@ -110,7 +111,8 @@ def _sheets(path: Path) -> Iterator[Iterator[Row]]:
         yield ((line, cells) for line, cells in enumerate(rows, 1) if any(cells))
 
 
-def _fold(name: str) -> str:
+def plain_word(name: str) -> str:
+    """A name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
@@ -118,10 +120,10 @@ def _find_columns(
     path: Path, header: list[str], columns: Mapping[str, Sequence[str]], required: list[str]
 ) -> dict[str, int]:
     """Where each wanted column is, or nothing if this row is not the header."""
-    folded = [_fold(cell) for cell in header]
+    folded = [plain_word(cell) for cell in header]
     places: dict[str, int] = {}
     for name, accepted in columns.items():
-        for key in map(_fold, (name, *accepted)):
+        for key in map(plain_word, (name, *accepted)):
             if key in folded and folded.index(key) not in places.values():
                 places[name] = folded.index(key)
                 break
@@ -169,11 +171,12 @@ def _frame(
     )
     for name in places:
         if name in numeric:
-            table[name] = _numbers(path, table[name], separator)
+            table[name] = to_numbers(path, table[name], separator)
     return table
 
 
-def _numbers(path: Path, text: pd.Series, separator: str) -> pd.Series:
+def to_numbers(path: Path, text: pd.Series, separator: str) -> pd.Series:
+    """Floats from text that is indexed by line, with decimal points or commas."""
     commas = text[text.str.contains(",", regex=False)]
     # 1,234 can be read in two ways, and so can 1.234 where semicolons point to decimal commas.
     marked = text[text.str.contains("[.,]")] if len(commas) or separator == ";" else commas

@@ -18,6 +18,8 @@ _DATE = re.compile(r"0?(\d\d?)[- ](MAR|SEP|DEC)T?|(MAR|SEP|DEC)T?[- ]0?(\d\d?)")
 _DATE_STEMS = {"MAR": "MARCH", "SEP": "SEPT", "DEC": "DEC"}
 # 1-Mar and 2-Mar are also what Excel makes of MARC1 and MARC2.
 _ODD_DATES = {"MARCH1": "", "MARCH2": "", "SEPT15": "SEP15"}
+# An id that was withdrawn, and that Moffitt's list still uses.
+_WITHDRAWN = {"LOC400573": "TMEM238L"}
 _FROM_R = re.compile(r"^X(?=\d)")
 _REPEAT = re.compile(r"(.+)-[1-9]")
 
@@ -54,7 +56,7 @@ class GeneIndex:
 
         self.symbols = frozenset(symbols)
         self.current = dict(zip(map(str.upper, symbols), human, strict=True))
-        self.previous = lookup("previous")
+        self.previous = lookup("previous") | _WITHDRAWN
         self.aliases = lookup("aliases")
         self.ensembl = lookup("ensembl")
         self.entrez = lookup("entrez")

@@ -24,8 +24,6 @@ class GeneModule:
     genes: tuple[str, ...]
     weights: np.ndarray
     """Genes x genes: the size of Spearman's correlation, with zeros on the diagonal."""
-    details: pd.DataFrame | None = None
-    """Further columns of module.csv, with a row for each gene."""
 
     @property
     def laplacian(self) -> np.ndarray:
@@ -34,13 +32,16 @@ class GeneModule:
 
     @property
     def table(self) -> pd.DataFrame:
-        table = pd.DataFrame({"gene": self.genes})
-        if self.details is not None:
-            table = table.join(self.details.reset_index(drop=True))
-        return table.assign(degree=self.weights.sum(axis=1))
+        return pd.DataFrame({"gene": self.genes, "degree": self.weights.sum(axis=1)})
 
-    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write module.csv, edges.csv and laplacian.csv."""
+    def save(
+        self,
+        folder: str | PathLike[str],
+        *,
+        overwrite: bool = False,
+        table: pd.DataFrame | None = None,
+    ) -> None:
+        """Write edges.csv, laplacian.csv and module.csv, which is `table` if one is given."""
         folder, genes = Path(folder).expanduser(), np.array(self.genes, object)
         for name in FILES:
             check_free(folder / name, overwrite)
@@ -49,7 +50,7 @@ class GeneModule:
         write_table(pd.DataFrame({**ends, "weight": self.weights[first, second]}), folder / EDGES)
         laplacian = pd.DataFrame(self.laplacian, pd.Index(genes, name="gene"), genes)
         write_table(laplacian.reset_index(), folder / LAPLACIAN)
-        write_table(self.table, folder / GENES)
+        write_table(self.table if table is None else table, folder / GENES)
 
 
 def unit_ranks(values: np.ndarray) -> np.ndarray:
@@ -93,7 +94,7 @@ def module_of(expression: pd.DataFrame, genes: Iterable[str]) -> GeneModule:
 
 
 def read_module(folder: str | PathLike[str]) -> GeneModule:
-    """Read what `GeneModule.save` wrote. Genes may have been deleted from module.csv."""
+    """Read the genes of module.csv that edges.csv links: the dominant community."""
     folder = Path(folder).expanduser()
     folder = folder.parent if folder.name == GENES else folder
     for name in (GENES, EDGES):
@@ -115,7 +116,9 @@ def read_module(folder: str | PathLike[str]) -> GeneModule:
         raise PathlensError(
             f"{EDGES} in {folder} links none of the genes in {GENES}. Screen the cohort again."
         )
-    return GeneModule(tuple(genes), np.maximum(weights, weights.T))
+    weights = np.maximum(weights, weights.T)
+    linked = weights.any(axis=1)
+    return GeneModule(tuple(genes[linked]), weights[np.ix_(linked, linked)])
 
 
 def _check_size(count: int) -> None:

@@ -17,8 +17,9 @@ from pathlens.pathways.genes import pathway_genes
 
 MIN_GENES = 3
 """Of each set, among the measured genes."""
+GENE_HEADERS = ("symbol", "gene symbol", "symbol current", "gene name", "genes")
 _COLUMNS = {
-    "gene": ("symbol", "gene symbol", "symbol current", "gene name", "genes"),
+    "gene": GENE_HEADERS,
     "set": ("subtype", "class", "programme", "program", "signature", "label", "group"),
 }
 
@@ -31,6 +32,8 @@ class Signature:
     classical: tuple[str, ...]
     names: tuple[str, str] = ("first programme", "second programme")
     title: str = "the given genes"
+    companions: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
+    """Further markers of each, for spots alone, where two short lists catch too few counts."""
     unspecific: tuple[str, ...] = ()
     """Members that other cells also express, so that they are no sign of tumour."""
     min_share: float = 0.0
@@ -92,10 +95,24 @@ MOFFITT = Signature(
     ),
     names=PDAC,
     title="Moffitt's genes",
+    # Known epithelial markers of the squamous and gastrointestinal lineages; model-chosen.
+    companions=(
+        (
+            *("AHNAK2", "ANXA8", "COL7A1", "DSG3", "HMGA2", "ITGA3", "ITGB4", "KLK5", "KLK6"),
+            *("KLK7", "KLK8", "KRT13", "KRT14", "KRT16", "KRT5", "KRT6B", "LAMA3", "LAMB3"),
+            *("LAMC2", "MUC16", "PTGES", "SERPINB2", "TACSTD2", "TP63", "TRIM29"),
+        ),
+        (
+            *("AKR1B10", "ATP10B", "CAPN8", "CDHR2", "CDHR5", "CEACAM5", "CLDN18", "DMBT1"),
+            *("EPS8L3", "ERBB3", "GATA6", "GCNT3", "GPX2", "HMGCS2", "HNF1A", "HNF4A", "MUC13"),
+            *("MUC17", "MUC5AC", "PIGR", "PLS1", "S100P", "TM4SF4", "TM4SF5", "TMEM45B", "TOX3"),
+            *("USH1C", "VIL1", "VSIG1"),
+        ),
+    ),
     # From macrophages, from any cell short of oxygen, and from lymphocytes and mast cells.
     unspecific=("LYZ", "SLC2A1", "AREG"),
-    # They are about 1% of a tumour's RNA, so this is a spot that is a tenth tumour.
-    min_share=0.001,
+    # All these are about 5% of the RNA of pure tumour, so this is a spot that is 15% tumour.
+    min_share=0.0075,
 )
 
 

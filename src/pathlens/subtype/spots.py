@@ -13,17 +13,19 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy.sparse import csr_matrix
+from scipy.special import expit
 
 from pathlens import keys
+from pathlens.domains.pooling import Units, grid_of, pool_factor
 from pathlens.errors import PathlensError
 from pathlens.io.expression import counts
-from pathlens.io.geometry import array_coordinates
+from pathlens.io.geometry import coordinates
 from pathlens.io.info import section_info
 from pathlens.pathways.genes import canonical_names
 from pathlens.progress import Progress
 from pathlens.subtype.signatures import MOFFITT, Signature
 
-MIN_COUNTS = 5
+MIN_COUNTS = 10
 MIN_DETECTED = 2
 SURE = 0.75
 """A probability from here up, or from one minus this down, is a call."""
@@ -31,7 +33,7 @@ _GENE_SPREAD = 2.0  # in natural logarithms: the genes of a set differ about sev
 _PRIOR_SPREAD = 2.0  # and so, before any count is seen, may the two sets
 _LEVELS = np.arange(-10, 18, 0.125)
 _RATES = np.arange(-20, 24, 0.05)
-_POOLED_UM = 50
+_PLENTY = 500  # counts of the sets' own genes at which their companions have half the say
 _BLOCK = 4096
 
 
@@ -46,48 +48,67 @@ def score_spots(
     """
     progress = progress or Progress()
     progress.report("Finding the subtype genes")
-    record = adata.uns.get(keys.ROOT, {})
-    if record.get(keys.SECTION, {}).get("platform") == "slide":
+    info = section_info(adata) if keys.SPATIAL in adata.obsm else None
+    if info and info.is_slide:
         raise PathlensError(
             "A slide has no RNA to score. Load or train an H&E model, and predict with that."
         )
     measured = pd.Index(canonical_names(adata.var))
-    first, second = signature.locate(measured)
-    matrix, genes = counts(adata), np.r_[first, second]
-    pool, square = _pooling(adata)
-    seen = (pool @ matrix[:, genes]).toarray()
-    depth = pool @ np.asarray(matrix.sum(axis=1, dtype=float)).ravel()
+    own = signature.locate(measured)
+    extra = [np.flatnonzero(measured.isin(genes)) for genes in signature.companions]
+    genes = np.concatenate([*own, *extra])
+    matrix = counts(adata)
+    progress.check()
+    seen, depth = matrix[:, genes], matrix @ np.ones(adata.n_vars, np.float32)
+    notes, rows = [], np.arange(adata.n_obs)
+    if info and info.platform == "visium_hd":
+        grid = grid_of(adata)
+        factor = pool_factor(grid, depth, info.pitch_um)
+        units = Units(grid, coordinates(adata), depth > 0, factor)
+        seen, depth, rows = units.sum(seen), units.sum(depth), units.of_spot
+        notes.append(f"Bins were scored in squares of {factor * info.pitch_um:.0f} µm.")
+    seen = seen.toarray()
 
     tumour = seen[:, ~measured[genes].isin(signature.unspecific)]
     enough = tumour.sum(axis=1) >= np.maximum(MIN_COUNTS, signature.min_share * depth)
-    called = enough & (np.count_nonzero(tumour, axis=1) >= MIN_DETECTED)
-    chance = np.full(len(seen), np.nan)
-    chance[called] = probability(*np.split(seen[called], [len(first)], axis=1), progress)
-    chance = chance[square]
+    called = np.flatnonzero(enough & (np.count_nonzero(tumour, axis=1) >= MIN_DETECTED))
+    chance = np.full(len(seen) + 1, np.nan)  # the last is for bins in no square
+    ends = np.cumsum([len(part) for part in (*own, extra[0])])
+    for start in range(0, len(called), _BLOCK):
+        progress.report("Scoring the spots", start, len(called))
+        block = called[start : start + _BLOCK]
+        chance[block] = _probability(*np.split(seen[block], ends, axis=1))
+    chance = chance[rows]
 
-    entry = _describe(chance, signature, signature.coverage(first, second), len(seen) < adata.n_obs)
+    if more := len(genes) - ends[1]:
+        notes.insert(0, f"{more} further markers of the two lineages support shallow spots.")
+    entry = _describe(chance, signature, [signature.coverage(*own), *notes])
     progress.check()
     adata.obs = adata.obs.drop(columns=keys.TYPICAL, errors="ignore").assign(**{keys.BASAL: chance})
     adata.obsm.pop(keys.LATENTS, None)
-    adata.uns[keys.ROOT] = {**record, keys.SUBTYPE: {**entry, "genes": list(measured[genes])}}
+    adata.uns[keys.ROOT] = {
+        **adata.uns.get(keys.ROOT, {}),
+        keys.SUBTYPE: {**entry, "genes": list(measured[genes])},
+    }
 
 
-def probability(
-    first: np.ndarray, second: np.ndarray, progress: Progress | None = None
+def _probability(
+    first: np.ndarray, second: np.ndarray, more_first: np.ndarray, more_second: np.ndarray
 ) -> np.ndarray:
-    """For each row of two sets' counts, the probability that the first set's level is higher."""
+    """The companions' say fades with depth, so that deep counts follow the sets as published."""
+    odds = log_odds(first, second)
+    if more_first.size or more_second.size:
+        wide = log_odds(np.hstack([first, more_first]), np.hstack([second, more_second]))
+        odds += (wide - odds) * _PLENTY / (_PLENTY + first.sum(axis=1) + second.sum(axis=1))
+    return expit(odds)
+
+
+def log_odds(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For each row of two sets' counts, the log odds that the first set's level is higher."""
     gap = _LEVELS[:, None] - _LEVELS
-    prior = np.exp(-0.5 * (gap / _PRIOR_SPREAD) ** 2)
-    above = prior * np.heaviside(gap, 0.5)
-    chance = np.empty(len(first))
-    for start in range(0, len(first), _BLOCK):
-        if progress:
-            progress.report("Scoring the spots", start, len(first))
-        rows = slice(start, start + _BLOCK)
-        one, other = _likelihood(first[rows]), _likelihood(second[rows])
-        higher, lower = ((one @ above) * other).sum(axis=1), ((other @ above) * one).sum(axis=1)
-        chance[rows] = higher / (higher + lower)
-    return chance
+    above = np.exp(-0.5 * (gap / _PRIOR_SPREAD) ** 2) * np.heaviside(gap, 0.5)
+    one, other = _likelihood(first), _likelihood(second)
+    return np.log(((one @ above) * other).sum(axis=1) / ((other @ above) * one).sum(axis=1))
 
 
 def _likelihood(seen: np.ndarray) -> np.ndarray:
@@ -107,38 +128,21 @@ def _scaled(logs: np.ndarray) -> np.ndarray:
     return np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -200))
 
 
-def _pooling(adata: AnnData) -> tuple[csr_matrix, np.ndarray]:
-    """What sums Visium HD bins to squares of a spot's size, and each bin's square."""
-    square = spots = np.arange(adata.n_obs)
-    if (array := array_coordinates(adata)) is not None and (info := section_info(adata)).squares:
-        cells = (array - array.min(axis=0)).astype(np.int64) // max(
-            round(_POOLED_UM / info.pitch_um), 1
-        )
-        square = np.unique(
-            cells[:, 0] * (cells[:, 1].max() + 1) + cells[:, 1], return_inverse=True
-        )[1]
-    return csr_matrix((np.ones(len(spots), np.float32), (square, spots))), square
-
-
-def _describe(
-    chance: np.ndarray, signature: Signature, coverage: str, pooled: bool
-) -> dict[str, Any]:
+def _describe(chance: np.ndarray, signature: Signature, notes: list[str]) -> dict[str, Any]:
     known = chance[np.isfinite(chance)]
-    names, unit = signature.names, "bins" if pooled else "spots"
+    names = signature.names
     sure = [int((known >= SURE).sum()), int((known <= 1 - SURE).sum())]
     leader = int(sure[1] > sure[0])
     # Most of the scored spots have to agree, so that a mixed or shallow section gets no call.
     call = names[leader] if 2 * sure[leader] > len(known) else "indeterminate"
-    found = f"None of the {len(chance):,} {unit} has enough RNA of these genes for a call."
+    found = f"None of the {len(chance):,} spots has enough RNA of these genes for a call."
     if len(known):
         found = (
-            f"{len(known):,} of the {len(chance):,} {unit} have enough RNA of these genes: "
+            f"{len(known):,} of the {len(chance):,} spots have enough RNA of these genes: "
             f"{sure[0] / len(known):.0%} of them are {names[0]}, {sure[1] / len(known):.0%} "
             f"{names[1]} and {1 - sum(sure) / len(known):.0%} indeterminate."
         )
-    sentences = [f"From RNA, by {signature.title}: {coverage}", found]
-    if pooled:
-        sentences.append(f"Bins were pooled in squares of about {_POOLED_UM} µm.")
+    sentences = [found, f"From RNA, by {signature.title}:", *notes]
     if signature == MOFFITT:
         sentences.append(
             "The score is for pancreatic ductal adenocarcinoma, and does not tell it from benign "

@@ -1,0 +1,198 @@
+"""Read a cohort's expression table, whichever way round it is and however it was saved."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pathlens.errors import PathlensError
+from pathlens.io.files import reading
+from pathlens.io.tables import Row, plain_word, to_numbers, ways_to_read
+from pathlens.pathways.genes import canonical_names, from_ensembl, gene_index
+from pathlens.progress import Progress
+
+MAX_TABLE_MB = 2_000
+MAX_VALUES = 200_000_000
+STAGE = "Reading the expression table"
+
+_NUMBER = re.compile(r"[-+]?\.?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_MISSING = frozenset(("", "na", "nan", "n/a", "#n/a", "null", "none", "-", ".", "-inf"))
+_CORNER = re.compile(r"(gene|hugo|hgnc|ensembl|entrez|sample|patient|symbol|id|name|probe)\D*|")
+_ABOUT_GENES = re.compile(r"entrez.*|geneid|chr(om(osome)?)?|start|end|strand|(gene)?length")
+_TIMESTAMP = re.compile(r"\d{4}-(03|09|12)-\d\d( 00:00:00)?")
+_TOTALS = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")  # of HTSeq and STAR
+_BLOCK = 200_000
+
+Expression = pd.DataFrame | str | PathLike[str]
+
+
+def read_expression(source: Expression, *, progress: Progress | None = None) -> pd.DataFrame:
+    """Samples x genes under today's human symbols, with NaN for a missing value.
+
+    `source` is a CSV, TSV or Excel file, or a data frame, with genes as its rows or its columns.
+    The values keep their units. Of a gene that is listed twice, the higher row is kept.
+    """
+    progress = progress or Progress()
+    progress.report(STAGE)
+    if isinstance(source, pd.DataFrame):
+        name, table = "The table", source.select_dtypes("number").astype(float)
+        table = table.where(np.isfinite(table)).rename(index=str, columns=str)
+    else:
+        path = Path(source).expanduser()
+        name, table = path.name, _read(path, progress)
+    progress.report("Matching gene names")
+    if _gene_likeness(table.index) >= _gene_likeness(table.columns):
+        table = table.T
+    known = table.notna().to_numpy()
+    totals = table.columns.map(lambda gene: not gene or bool(_TOTALS.fullmatch(gene)))
+    table = table.loc[known.any(axis=1), known.any(axis=0) & ~totals.to_numpy(bool)]
+    if table.empty:
+        raise PathlensError(f"{name} holds no numbers. Choose a table of genes and samples.")
+    if not table.index.is_unique or "" in table.index:
+        twice = table.index[table.index.duplicated() | (table.index == "")][0]
+        problem = f"two samples called {twice}" if twice else "a sample without a name"
+        raise PathlensError(f"{name} has {problem}. Give each sample a name of its own.")
+    genes = table.columns.map(_gene_name)
+    if not genes.is_unique:
+        highest = np.argsort(-table.mean().to_numpy(), kind="stable")
+        kept = np.sort(highest[~genes[highest].duplicated()])
+        table, genes = table.iloc[:, kept], genes[kept]
+    genes = pd.Index(canonical_names(pd.DataFrame(index=genes)), name="gene")
+    return pd.DataFrame(table.to_numpy(), table.index.rename("sample"), genes)
+
+
+def _read(path: Path, progress: Progress) -> pd.DataFrame:
+    with reading(path, "a table"):
+        if path.stat().st_size > MAX_TABLE_MB * 10**6:
+            raise _too_large(path)
+        # A bar is part of gene names. On a tie, a comma is a decimal mark.
+        ways = [way for way in ways_to_read(path) if way[0] != "|"]
+        separator, top, rest = max(ways, key=lambda way: (_count_numbers(way[1]), way[0] == ";"))
+        header, top = _split_header(path, top)
+        about = _label_columns(header, [cells for _, cells in top])
+        places = [place for place in range(len(header)) if place not in about]
+        names, blocks = [], []
+        rows = _whole_rows(path, header, chain(top, rest))
+        while block := list(islice(rows, 1 + _BLOCK // len(header))):
+            progress.report(STAGE)
+            cells = np.array([cells for _, cells in block], object)
+            names.append(cells[:, about])
+            blocks.append(_values(path, cells[:, places], [line for line, _ in block], separator))
+            if len(blocks) * _BLOCK > MAX_VALUES:
+                raise _too_large(path)
+    index = max(map(pd.Index, np.vstack(names).T), key=_fitness)
+    return pd.DataFrame(np.vstack(blocks), index, [header[place] for place in places])
+
+
+def _too_large(path: Path) -> PathlensError:
+    return PathlensError(
+        f"{path.name} is past the limit of {MAX_TABLE_MB:,} MB or {MAX_VALUES:,} values. "
+        "Keep only the samples of this cohort."
+    )
+
+
+def _count_numbers(rows: list[Row]) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell)) for _, cells in rows for cell in cells[1:200])
+
+
+def _split_header(path: Path, top: list[Row]) -> tuple[list[str], list[Row]]:
+    """The header, which is the row above the first that has a name and numbers, and the rest."""
+    top = [row for row in top if any(row[1][1:]) or not row[1][0].startswith("#")]
+    for at in range(1, len(top)):
+        header, cells = top[at - 1][1], top[at][1]
+        if not _count_numbers([top[at]]) or _CORNER.fullmatch(plain_word(cells[0])):
+            continue
+        if len(header) == len(cells) - 1:
+            return ["", *header], top[at:]  # R gives row names no header
+        if any(header[1:]) and len(header) >= len(cells):
+            if _count_numbers([top[at - 1]]) and not _CORNER.fullmatch(plain_word(header[0])):
+                break
+            return header, top[at:]
+    raise PathlensError(
+        f"{path.name} is not an expression table. It needs gene names down the first column, "
+        "sample names along the first row (or the reverse), and numbers between them."
+    )
+
+
+def _label_columns(header: list[str], rows: list[list[str]]) -> list[int]:
+    """The first column, and any other that describes the rows instead of measuring them."""
+
+    def is_text(place: int) -> bool:
+        cells = [row[place] for row in rows if place < len(row)]
+        cells = [cell for cell in cells if cell.lower() not in _MISSING]
+        return bool(cells) and not any(map(_NUMBER.fullmatch, cells))
+
+    return [
+        place
+        for place, name in enumerate(header)
+        if not place or _ABOUT_GENES.fullmatch(plain_word(name)) or is_text(place)
+    ]
+
+
+def _whole_rows(path: Path, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
+    width = len(header)
+    for line, cells in rows:
+        if cells == header or cells[0].startswith("#"):
+            continue
+        if any(cells[width:]) or any(header[len(cells) :]):
+            raise PathlensError(
+                f"Line {line} of {path.name} has {len(cells)} cells, and the table has {width} "
+                "columns. Correct that line, or copy the file again if it was cut short."
+            )
+        yield line, cells if len(cells) == width else (cells + [""] * width)[:width]
+
+
+def _values(path: Path, cells: np.ndarray, lines: list[int], separator: str) -> np.ndarray:
+    if separator != ";":
+        with suppress(ValueError):
+            if np.isfinite(values := cells.astype(float)).all():
+                return values
+    codes, distinct = pd.factorize(cells.ravel())
+    where = np.array(lines)[np.unique(codes, return_index=True)[1] // cells.shape[1]]
+    text = pd.Series(distinct, where, name="a sample")
+    given = ~text.str.lower().isin(_MISSING).to_numpy()
+    values = np.full(len(text), np.nan)
+    values[given] = to_numbers(path, text[given], separator)
+    return values[codes].reshape(cells.shape)
+
+
+def _gene_name(written: str) -> str:
+    """Undo TCGA's SYMBOL|Entrez, a bare Entrez id, and a date from a spreadsheet's cell."""
+    if _TIMESTAMP.fullmatch(written):
+        day = date.fromisoformat(written[:10])
+        return f"{day.day}-{ {3: 'Mar', 9: 'Sep', 12: 'Dec'}[day.month] }"
+    parts, entrez = written.split("|"), gene_index("human").entrez
+    if len(parts) == 1:
+        return entrez.get(written, written)
+    symbols = (part for part in parts if part != "?" and not part.upper().startswith("ENS"))
+    return entrez.get(parts[-1]) or from_ensembl(written) or next(symbols, written)
+
+
+def _gene_likeness(names: pd.Index) -> float:
+    """Near 1 for genes. Short names and Entrez ids count less, as samples are called C3 or 12."""
+    human, mouse = gene_index("human"), gene_index("mouse")
+
+    def likeness(name: str) -> float:
+        symbol = (_gene_name(name) if "|" in name else name).upper()
+        known = symbol in human.current or symbol in mouse.current
+        if (known and len(symbol) > 2) or from_ensembl(name):
+            return 1
+        return 0.1 * (name in human.entrez)
+
+    some = names[:: 1 + len(names) // 500].unique()
+    # One sample that happens to be called like a gene must not outweigh a list of them.
+    return sum(map(likeness, some)) / (len(some) + 3)
+
+
+def _fitness(ids: pd.Index) -> tuple[bool, float, bool]:
+    """How well a column would name the rows: genes are best, and row numbers worst."""
+    numbered = any(list(ids) == [str(n + start) for n in range(len(ids))] for start in (0, 1))
+    return not numbered, _gene_likeness(ids), ids.is_unique

@@ -1,0 +1,96 @@
+"""What a screening found, and the files that it and a labelling are saved as."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from pathlens.atomic import check_free
+from pathlens.errors import PathlensError
+from pathlens.io.tables import write_table
+from pathlens.progress import Progress
+from pathlens.subtype import module
+from pathlens.subtype.module import GeneModule
+
+METRICS = "metrics.json"
+_TABLES = ("recurrence", "enrichment", "predictions")
+_FIGURES = ("roc", "recurrence", "enrichment", "graph")
+FILES = (
+    *module.FILES,
+    METRICS,
+    *(f"{name}.csv" for name in _TABLES),
+    *(f"{name}.png" for name in _FIGURES),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    genes: pd.DataFrame
+    """The module that the search of all samples chose."""
+    module: GeneModule
+    """Its dominant community, with the graph."""
+    recurrence: pd.DataFrame
+    """Every screened gene."""
+    enrichment: pd.DataFrame
+    predictions: pd.DataFrame
+    """Each sample's score and call, from the fold in which it was a test sample."""
+    metrics: dict[str, Any]
+
+    @property
+    def summary(self) -> str:
+        m = self.metrics
+        (low, high), names, sizes = m["test_auroc_interval"], m["classes"], m["class_sizes"]
+        sentences = [
+            f"Test AUROC {m['test_auroc']:.2f} (95% interval {low:.2f} to {high:.2f}) in "
+            f"{m['folds']} nested folds of {sizes[0]} {names[0]} and {sizes[1]} {names[1]} "
+            f"samples, labelled by '{m['label_column']}'.",
+            f"The module has {m['module_genes']} of {m['pool_genes']:,} screened genes. Its "
+            f"dominant community has {m['dominant_genes']}, and a test AUROC of "
+            f"{m['dominant_test_auroc']:.2f}.",
+        ]
+        if low <= 0.5:
+            sentences.insert(1, "That is no better than chance, so do not use this module.")
+        if m["unlabelled_samples"]:
+            sentences.append(f"Samples left out for lack of a label: {m['unlabelled_samples']}.")
+        return " ".join(sentences)
+
+    def save(
+        self,
+        folder: str | PathLike[str],
+        *,
+        overwrite: bool = False,
+        progress: Progress | None = None,
+    ) -> None:
+        """Write the tables, the figures and metrics.json."""
+        from pathlens.plots.saving import save_figure
+        from pathlens.plots.subtype_rna import SCREENING
+
+        folder, progress = Path(folder).expanduser(), progress or Progress()
+        check_outputs([folder / name for name in FILES], overwrite)
+        folder.mkdir(parents=True, exist_ok=True)
+        # Nothing is replaced until everything is written, so that two runs are never mixed.
+        with TemporaryDirectory(".partial", ".", folder) as name:
+            scratch = Path(name)
+            self.module.save(scratch, table=self.genes)
+            for table in _TABLES:
+                write_table(getattr(self, table), scratch / f"{table}.csv")
+            for done, figure in enumerate(_FIGURES):
+                progress.report("Saving the module", done, len(_FIGURES))
+                save_figure(scratch / f"{figure}.png", SCREENING[figure], self, dpi=200)
+            (scratch / METRICS).write_text(json.dumps(self.metrics, indent=2) + "\n")
+            for file in FILES:
+                (scratch / file).replace(folder / file)
+
+
+def check_outputs(outputs: list[Path], overwrite: bool, *inputs: Path | None) -> None:
+    """Refuse, before any work, to replace an input, or an earlier result unasked."""
+    for output in outputs:
+        if output.exists() and any(i and i.exists() and output.samefile(i) for i in inputs):
+            raise PathlensError(f"{output} is one of the inputs. Save the result elsewhere.")
+        check_free(output, overwrite)
