@@ -31,21 +31,23 @@ class Chart(FigureCanvasQTAgg):
         self._workspace = workspace
         self._plot: Callable[..., object] = blank
         self.arguments: tuple[Any, ...] = ()
+        self.drawn: object = None
+        """What the plot returned when it was last drawn."""
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         workspace.theme_changed.connect(self.draw_idle)
 
     def plot(self, plot: Callable[..., object] = blank, *arguments: Any) -> None:
         """Show what `plot(figure, style, *arguments)` draws."""
-        self._plot, self.arguments = plot, arguments
+        self._plot, self.arguments, self.drawn = plot, arguments, None
         self.draw_idle()
 
-    def save_as(self, name: str) -> None:
+    def save_as(self, name: str, inches: tuple[float, float] | None = None) -> None:
         """Ask for a file, and save the figure in it, in the inks of a paper."""
         start = suggest(self._workspace.current, f"_{name}.png")
         if (chosen := ask_where(self, "Save figure", start, FIGURES)) is None:
             return
         width, height = self.figure.get_size_inches()
-        inches = (max(width, 7), max(height, 4.5))
+        inches = inches or (max(width, 7), max(height, 4.5))
         try:
             check_free(*chosen)
             save_figure(chosen[0], self._plot, *self.arguments, inches=inches)
@@ -53,7 +55,8 @@ class Chart(FigureCanvasQTAgg):
             show_error(explain(error))
 
     def draw(self) -> None:
-        self._plot(self.figure, style_of(self._workspace.viewer.theme), *self.arguments)
+        style = style_of(self._workspace.viewer.theme)
+        self.drawn = self._plot(self.figure, style, *self.arguments)
         super().draw()
 
     def sizeHint(self) -> QSize:

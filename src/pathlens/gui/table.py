@@ -6,15 +6,23 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from qtpy.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Qt, Signal
-from qtpy.QtWidgets import QHeaderView, QLineEdit, QTableView, QWidget
+from qtpy.QtCore import (
+    QAbstractTableModel,
+    QItemSelectionModel,
+    QModelIndex,
+    QSignalBlocker,
+    Qt,
+    Signal,
+)
+from qtpy.QtWidgets import QApplication, QHeaderView, QLineEdit, QTableView, QWidget
 
 from pathlens.gui.widgets import column, tooltip
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_WIDEST = 260
+_WIDEST = 420
+_LONG = 160
 
 
 class _Rows(QAbstractTableModel):
@@ -120,7 +128,8 @@ class Table(QWidget):
             numbers.setDefaultSectionSize(self.fontMetrics().height() + 4)
         selection = QItemSelectionModel(self.rows, self)
         self.view.setSelectionModel(selection)
-        selection.currentRowChanged.connect(self._choose)
+        selection.currentRowChanged.connect(self._reach)
+        self.view.clicked.connect(self._choose)
         self.setLayout(column(self.search, self.view))
         self.search.setVisible(searchable)
 
@@ -131,6 +140,28 @@ class Table(QWidget):
         self.frame = table
         self.rows.fill(table, titles)
         self.view.resizeColumnsToContents()
+        # Long names give way, so that the first numbers show in a narrow dock too.
+        long = [at for at in range(self._header.count()) if self._header.sectionSize(at) > _LONG]
+        for at in long:
+            room = max(self.width() // (2 * len(long)) - 15, 90)
+            self._header.resizeSection(at, min(self._header.sectionSize(at), room))
+
+    @property
+    def listed(self) -> pd.DataFrame | None:
+        """Every column of the rows that pass the filter, in their order on the screen."""
+        return None if self.frame is None else self.frame.iloc[self.rows.shown]
+
+    def mark(self, label: object) -> None:
+        """Select the row of this index label, if it is listed, without choosing it."""
+        if self.frame is not None:
+            for row in np.flatnonzero(self.frame.index[self.rows.shown] == label):
+                with QSignalBlocker(self):
+                    self.view.selectRow(int(row))
+                self.view.scrollTo(self.rows.index(int(row), 0))
+
+    def _reach(self, index: QModelIndex) -> None:
+        if QApplication.mouseButtons() == Qt.MouseButton.NoButton:  # or the click will tell
+            self._choose(index)
 
     def _choose(self, index: QModelIndex) -> None:
         if self.frame is not None and index.isValid():

@@ -16,7 +16,7 @@ from scipy.special import betainc
 
 from pathlens.stats.differences import ranked
 from pathlens.stats.null import spot_kernels
-from pathlens.stats.study import Study, remembered
+from pathlens.stats.study import NotApplicable, Study, remembered
 from pathlens.stats.subdomains import analysable
 from pathlens.stats.summaries import fdr, standardised
 
@@ -31,16 +31,29 @@ _COLUMNS = [
 
 
 @dataclass(frozen=True)
-class Edge:
-    """One row of the crosstalk table, in full. Each field has the first side, then the second."""
+class Side:
+    """One pathway in one sub-domain, with the `expression` of one of its genes."""
 
-    subdomains: tuple[str, str]
-    names: tuple[str, str]
-    units: tuple[np.ndarray, np.ndarray]
-    values: tuple[np.ndarray, np.ndarray]
-    """Each pathway in every unit of the section."""
+    subdomain: str
+    name: str
+    units: np.ndarray
+    xy: np.ndarray
+    values: np.ndarray
+    gene: str
+    expression: np.ndarray
+    rho: float
+
+
+@dataclass(frozen=True)
+class Edge:
+    """One row of the crosstalk table, in full."""
+
+    moran: float
+    sides: tuple[Side, Side]
     genes: pd.DataFrame
-    """Spearman's `rho` of each member gene with its pathway in its `subdomain`, largest first."""
+    """Spearman's `rho` of each member gene with its pathway in its sub-domain, strongest first."""
+    pitch: float
+    """From a unit to its neighbour, in the pixels of `xy`."""
 
 
 @remembered
@@ -126,23 +139,32 @@ def crosstalk_table(study: Study, per_border: int) -> pd.DataFrame:
     return table[_COLUMNS]
 
 
-def edge(study: Study, row: pd.Series) -> Edge:
-    """Look into a row of the crosstalk table."""
+def edge(study: Study, row: pd.Series, gene: str | None = None) -> Edge:
+    """Look into a row of the crosstalk table. A side without `gene` shows its closest gene."""
+    (first, ours), (second, theirs) = (_side(study, row, end, gene) for end in ("first", "second"))
+    genes = pd.concat([ours, theirs]).sort_values("rho", key=abs, ascending=False)
+    return Edge(row["cross_moran_i"], (first, second), genes.reset_index(drop=True), study.pitch)
+
+
+def _side(study: Study, row: pd.Series, end: str, gene: str | None) -> tuple[Side, pd.DataFrame]:
     from scipy.stats import rankdata
 
-    parts, sides, genes = analysable(study), [], []
-    for side in ("first", "second"):
-        units = np.flatnonzero(parts.codes == parts.names.index(row[side]))
-        column = list(study.items["pathway"]).index(row[f"{side}_pathway"])
-        members, values = study.members[column].indices, study.matrix[:, column]
-        both = np.column_stack([values[units], study.expression[units][:, members].toarray()])
-        ranks = standardised(rankdata(both, axis=0))
-        table = {"subdomain": row[side], "pathway": row[f"{side}_name"]}
-        table |= {
-            "gene": study.adata.var_names[members],
-            "rho": ranks[:, 0] @ ranks[:, 1:] / len(units),
-        }
-        genes.append(pd.DataFrame(table))
-        sides.append((row[side], row[f"{side}_name"], units, values))
-    table = pd.concat(genes).sort_values("rho", key=abs, ascending=False, ignore_index=True)
-    return Edge(*zip(*sides, strict=True), table)  # type: ignore[call-arg]
+    parts, name = analysable(study), row[f"{end}_name"]
+    units = np.flatnonzero(parts.codes == parts.names.index(row[end]))
+    column = list(study.items["pathway"]).index(row[f"{end}_pathway"])
+    members, values = study.members[column].indices, study.matrix[units, column]
+    if not len(members):
+        raise NotApplicable(
+            f"The genes of {name} are no longer in this section. Use the whole result."
+        )
+    genes, expression = (
+        study.adata.var_names[members],
+        study.expression[units][:, members].toarray(),
+    )
+    ranks = standardised(rankdata(np.column_stack([values, expression]), axis=0))
+    rho = ranks[:, 0] @ ranks[:, 1:] / len(units)
+    at = np.argmax(abs(rho) + 2 * (genes == gene))
+    side = Side(
+        row[end], name, units, study.xy[units], values, genes[at], expression[:, at], rho[at]
+    )
+    return side, pd.DataFrame({"subdomain": row[end], "name": name, "gene": genes, "rho": rho})

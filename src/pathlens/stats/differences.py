@@ -21,6 +21,8 @@ from pathlens.stats.summaries import (
 )
 
 HIGH, LOW, NEITHER = "high", "low", "neither"
+SMALLEST_EFFECT = 0.2
+"""Below this a pathway is neither high nor low, however sure the difference is."""
 ONE_GROUP, ONE_SPOT = "one group only", "one spot only"
 
 
@@ -98,7 +100,7 @@ def differences(study: Study) -> DomainPathways:
     study.progress.report("Comparing each pair of groups")
     pairs, separated = _pairs(study, levels, error)
     adjusted = fdr(p)
-    classes = _classes(levels.rise, adjusted < ALPHA)
+    classes = _classes(levels.rise, (adjusted < ALPHA) & (abs(levels.effect) >= SMALLEST_EFFECT))
     by_domain = {
         "n_spots": levels.sizes,
         "mean": levels.mean + levels.rise,

@@ -27,7 +27,10 @@ CLASSES = {  # the first four in the order of esda's quadrants
 
 @dataclass(frozen=True)
 class LocalMoran:
+    item: str
+    """The pathway's id, or the gene."""
     name: str
+    gene: bool
     table: pd.DataFrame
     """By barcode: `value`, `local_i`, `p_value`, `fdr` and `class`; missing without counts."""
 
@@ -42,9 +45,9 @@ class LocalMoran:
         return Labelling.of(title, self.table["class"], list(CLASSES.values()))
 
 
-def local_moran(study: Study, item: str, gene: bool = False) -> LocalMoran:
+def local_moran(study: Study, item: str) -> LocalMoran:
     """`item` is a pathway's id or name, or else a gene's name."""
-    name, values = _find(study, item, gene)
+    item, name, gene, values = _find(study, item)
     neighbours = np.diff(study.touching.indptr)
     local, p, quadrant = np.zeros(len(values)), np.ones(len(values)), np.ones(len(values), int)
     if not is_constant(values) and neighbours.any():
@@ -57,19 +60,26 @@ def local_moran(study: Study, item: str, gene: bool = False) -> LocalMoran:
     table = pd.DataFrame(numbers, study.adata.obs_names, ["value", "local_i", "p_value", "fdr"])
     by_spot = np.append(codes, -1)[study.units.of_spot]
     table["class"] = pd.Categorical.from_codes(by_spot, pd.Index(list(CLASSES), dtype=object))
-    return LocalMoran(name, table)
+    return LocalMoran(item, name, gene, table)
 
 
-def _find(study: Study, item: str, gene: bool) -> tuple[str, np.ndarray]:
+def _find(study: Study, item: str) -> tuple[str, str, bool, np.ndarray]:
     genes = study.adata.var_names
-    if not gene and study.has_pathways:
+    if study.has_pathways:
         items = study.items
-        for column in np.flatnonzero((items["pathway"] == item) | (items["name"] == item)):
-            return items["name"].iloc[column], study.matrix[:, column].astype(float)
+        named = items["name"].str.casefold() == item.casefold()
+        for column in np.flatnonzero((items["pathway"] == item) | named):
+            pathway, name, _ = items.iloc[column]
+            return pathway, name, False, study.matrix[:, column].astype(float)
     expression = study.expression
     for same in (genes == item, genes.str.casefold() == item.casefold()):
         for column in np.flatnonzero(same):
-            return genes[column], expression[:, [column]].toarray().ravel().astype(float)
+            return (
+                genes[column],
+                genes[column],
+                True,
+                expression[:, [column]].toarray().ravel().astype(float),
+            )
     raise PathlensError(f"This section has no pathway or gene called {item}. Check the spelling.")
 
 

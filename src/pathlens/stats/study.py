@@ -82,6 +82,11 @@ class Study:
     def xy(self) -> np.ndarray:
         return self.units.xy
 
+    @cached_property
+    def pitch(self) -> float:
+        """From a unit to its neighbours, in the pixels of `xy`."""
+        return float(np.median(KDTree(self.xy).query(self.xy, [2, 3, 4])[0].mean(axis=1)))
+
     def labelling(self, groups: Groups) -> Labelling:
         """By spot."""
         if isinstance(groups, Labelling):
@@ -200,9 +205,8 @@ class Study:
         """Which units touch, with each row summing to 1. An island has no neighbours."""
         from libpysal.graph import Graph
 
-        gaps = KDTree(self.xy).query(self.xy, [2, 3, 4])[0].mean(axis=1)
         with warnings.catch_warnings(action="ignore"):  # about islands
-            return Graph.build_distance_band(self.xy, _REACH * np.median(gaps)).transform("r")
+            return Graph.build_distance_band(self.xy, _REACH * self.pitch).transform("r")
 
     @cached_property
     def touching(self) -> csr_matrix:
@@ -227,9 +231,9 @@ def remembered(analysis: Callable[[Study], T]) -> Callable[[Study], T]:
 
     @wraps(analysis)
     def once(study: Study) -> T:
-        if analysis not in study.results:
-            study.results[analysis] = analysis(study)
-        return study.results[analysis]
+        if once not in study.results:
+            study.results[once] = analysis(study)
+        return study.results[once]
 
     return once
 

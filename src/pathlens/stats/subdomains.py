@@ -12,7 +12,7 @@ from pathlens.progress import Progress
 from pathlens.stats.study import Study, remembered
 from pathlens.stats.summaries import averager
 
-INFLATION = 1.25
+INFLATION = 1.3
 MIN_SPOTS = 10
 REST = "_rest"
 """Ends the name of a group's pieces that are too small to analyse."""

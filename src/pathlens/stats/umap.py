@@ -26,7 +26,7 @@ def nearest(points: np.ndarray, others: np.ndarray | None = None) -> tuple[np.nd
 
 
 def umap(points: np.ndarray, seed: int, progress: Progress) -> np.ndarray:
-    """Two coordinates for each row. Too few rows, or equal ones, keep their principal components."""
+    """Two coordinates for each row. Too few rows, or equal ones, stay principal components."""
     centred = points - points.mean(axis=0)
     axes = np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
     start = np.zeros((len(points), 2))

@@ -1,0 +1,119 @@
+"""What the tabs of the Statistics dock share: the study, its worker and its layers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from qtpy.QtCore import QObject, Signal
+
+from pathlens import keys
+from pathlens.gui.jobs import Job, Runner
+from pathlens.gui.layers import Role
+from pathlens.gui.widgets import Message
+from pathlens.plots.labelling import Labelling
+from pathlens.stats.evaluation import embedding_umap
+from pathlens.stats.moran import section_moran
+from pathlens.stats.study import VALUES, NotApplicable, Study
+from pathlens.stats.subdomains import subdomains
+
+if TYPE_CHECKING:
+    from pathlens.gui.overlay import Paint
+    from pathlens.gui.section import Section
+    from pathlens.gui.workspace import Workspace
+    from pathlens.progress import Progress
+
+_OURS = (Role.SUBDOMAINS, Role.LOCAL_MORAN, Role.HOT_SPOTS, Role.CROSSTALK, Role.HIGHLIGHT)
+_VEIL = np.array([(0, 0, 0, 0.8), (0, 0, 0, 0)])
+
+
+class Desk(QObject):
+    changed = Signal()
+    """Another study replaced the last, whose results no longer hold."""
+
+    def __init__(self, workspace: Workspace, owner: QObject) -> None:
+        super().__init__(owner)
+        self.workspace = workspace
+        self.runner = Runner(self)
+        self.message = Message()
+        self.section: Section | None = None
+        self.study: Study | None = None
+        self._inputs: tuple = ()
+
+    def take(self, section: Section | None, study: Study | None, inputs: tuple = ()) -> None:
+        """Go on with this study, unless the last one has the same scores and `inputs`."""
+        earlier = self.study
+        same_scores = study is not None and earlier is not None and _same_scores(study, earlier)
+        if same_scores and inputs == self._inputs:
+            return
+        if study is not None and earlier is not None and same_scores:
+            kept = [embedding_umap, *[section_moran] * (study.values == earlier.values)]
+            study.results = {key: earlier.results[key] for key in kept if key in earlier.results}
+        self.clear()
+        self.section, self.study, self._inputs = section, study, inputs
+        self.changed.emit()
+
+    def clear(self) -> None:
+        """Stop the work, and take away the layers that it made."""
+        self.runner.cancel()
+        self.message.hide()
+        if self.section is not None and self.section in self.workspace.sections:
+            showing = self.workspace.view(self.section) in _OURS
+            self.remove(*_OURS)
+            if showing and self.section in self.workspace.sections:
+                self.workspace.show(self.section, Role.DOMAINS)
+
+    def run(self, title: str, work: Callable[[Study], Any], done: Callable[[Any], object]) -> None:
+        """Do this instead of whatever is running."""
+        if (study := self.study) is None:
+            return
+
+        def reporting(progress: Progress) -> Any:
+            study.progress = progress
+            return work(study)
+
+        self.message.hide()
+        self.runner.cancel()
+        self.runner.queue(Job(title, reporting, done, self.failed))
+
+    def failed(self, error: Exception) -> None:
+        if isinstance(error, NotApplicable):
+            self.message.say(str(error))
+        else:
+            self.message.explain(error)
+
+    def paint(self, role: Role, paint: Paint, name: str | None = None) -> None:
+        if self.section is not None:
+            self.workspace.paint(self.section, role, paint, name)
+
+    def remove(self, *roles: Role) -> None:
+        for role in roles:
+            if self.section is not None:
+                self.workspace.layers(self.section).remove(role)
+
+    def map(self, kind: str, item: str) -> None:
+        """Colour the tissue by a gene or a pathway, with nothing of ours on top."""
+        self.remove(Role.HIGHLIGHT)
+        self.workspace.map(kind, item)
+
+    def show_subdomains(self) -> None:
+        """Once a worker has found them."""
+        if self.section is not None and self.study is not None:
+            shown = self.study.by_spot(subdomains(self.study))
+            self.paint(Role.SUBDOMAINS, self.section.overlay.labels(shown))
+
+    def highlight(self, spots: np.ndarray) -> None:
+        """Darken all but these spots; with none, darken nothing."""
+        if self.section is None or not spots.any():
+            self.remove(Role.HIGHLIGHT)
+            return
+        shown = Labelling("Selected spots", spots.astype(int), ["other", "selected"], _VEIL)
+        self.paint(Role.HIGHLIGHT, self.section.overlay.labels(shown))
+
+
+def _same_scores(first: Study, second: Study) -> bool:
+    return first.adata.X is second.adata.X and all(
+        first.adata.obsm.get(key) is second.adata.obsm.get(key)
+        for key in (keys.EMBEDDING, *VALUES.values())
+    )

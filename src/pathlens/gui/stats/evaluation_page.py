@@ -1,0 +1,52 @@
+"""The tab of the evaluation, where spots that are circled or counted light up on the tissue."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pathlens.gui.stats.page import Page
+from pathlens.gui.widgets import label
+from pathlens.stats.evaluation import compared
+from pathlens.stats.views import embedding
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pathlens.gui.stats.desk import Desk
+    from pathlens.stats.views.view import View
+
+_HOW = "Drag around some points to see them on the tissue. A click clears them."
+
+
+class EvaluationPage(Page):
+    def __init__(self, desk: Desk, views: list[View]) -> None:
+        super().__init__(desk, views)
+        self.hint = label(_HOW, "note")
+        self.controls.addWidget(self.hint)
+        self.chart.lasso = True
+        self.chart.circled.connect(self._on_circled)
+
+    def reset(self) -> None:
+        self.chart.lasso = self.view is embedding.spot_layout
+        self.hint.setText(_HOW)
+        self.hint.setVisible(self.chart.lasso)
+        super().reset()
+
+    def choose(self, chosen: pd.Series) -> None:
+        study = self.desk.study
+        if study is not None and "first" in chosen:
+            groups = study.by_spot(study.groups).values
+            self.desk.highlight(groups.isin([chosen["first"], chosen["second"]]))
+        elif study is not None and "label" in chosen and (pair := compared(study)):
+            found, truth = (study.labelling(groups).values for groups in pair)
+            self.desk.highlight((found == chosen["domain"]) & (truth == chosen["label"]))
+
+    def _on_circled(self, units: np.ndarray) -> None:
+        if self.desk.study is not None and len(units):
+            spots = np.append(units, False)[self.desk.study.units.of_spot]
+            self.desk.highlight(spots)
+            self.hint.setText(
+                f"{spots.sum():,} selected. A click clears them." if spots.any() else _HOW
+            )

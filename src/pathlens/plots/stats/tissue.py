@@ -1,0 +1,95 @@
+"""Sub-domains and their crosstalk, drawn over the tissue."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import EllipseCollection, LineCollection
+from matplotlib.figure import Figure
+
+from pathlens.plots.colours import SEQUENTIAL, Style
+from pathlens.plots.stats.sheet import BLUE, LINE, RED, Sheet, Targets, short
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from pathlens.plots.overlay import Backdrop
+    from pathlens.stats.crosstalk import Edge
+
+_MOST_NAMES = 80
+
+
+@dataclass(frozen=True)
+class Network:
+    """Sub-domains as nodes, and each border's strongest pair of pathways as an edge."""
+
+    nodes: pd.DataFrame
+    """`x` and `y` in full-resolution pixels, by name."""
+    edges: pd.DataFrame
+    """Rows of the crosstalk table."""
+
+    @property
+    def lines(self) -> np.ndarray:
+        """Edges x 2 ends x (x, y)."""
+        return np.stack([self.nodes.loc[self.edges[end]] for end in ("first", "second")], axis=1)
+
+    @property
+    def colours(self) -> list[str]:
+        return [RED if moran > 0 else BLUE for moran in self.edges["cross_moran_i"]]
+
+    @property
+    def strengths(self) -> np.ndarray:
+        """From 0.25 to 1, for the widths of the lines."""
+        return 0.25 + 0.75 * self.edges["lower_bound"].to_numpy(float)
+
+
+def draw_network(
+    figure: Figure, style: Style, title: str, backdrop: Backdrop, picture: Image, network: Network
+) -> Targets:
+    sheet, edges = Sheet(figure, style, title), network.edges
+    bottom = sheet.legend({"Rise together": RED, "Opposite": BLUE}) if len(edges) else 0
+    axes = sheet.bare((0.05, bottom + 0.05, sheet.width - 0.1, sheet.height - bottom - 0.05))
+    left, top, width, height = backdrop.box
+    axes.imshow(picture, extent=(left, left + width, top + height, top), interpolation="bilinear")
+    length, words = backdrop.scale_bar()
+    y = top + 1.03 * height
+    axes.plot([left, left + length], [y, y], c=style.text, lw=2.5, solid_capstyle="butt")
+    sheet.text(left + length + 0.02 * width, y, words, axes)
+    axes.set(xlim=(left, left + width), ylim=(top + 1.06 * height, top))
+    nodes = network.nodes.head(_MOST_NAMES)
+    sheet.name_points(axes, nodes.to_numpy(), nodes.index)
+    if not len(edges):
+        return Targets(axes, network.nodes.to_numpy(), network.nodes.reset_index(), "{subdomain}")
+    for colours, more in (("white", 1.2), (network.colours, 0)):
+        widths = 3.5 * network.strengths + more
+        axes.add_collection(LineCollection(list(network.lines), colors=colours, linewidths=widths))
+    tip = "{first}: {first_name}\n{second}: {second_name}\nCross-Moran's I {cross_moran_i:.2f}"
+    return Targets(axes, network.lines.mean(axis=1), edges, tip)
+
+
+def draw_edge(figure: Figure, style: Style, edge: Edge, values: str) -> None:
+    """Above, each pathway in its sub-domain; below, against the expression of one of its genes."""
+    sheet = Sheet(figure, style, f"Cross-Moran's I {edge.moran:.2f} along the border")
+    half, middle = sheet.width / 2, 0.5 * sheet.height
+    for place, (side, other) in enumerate((edge.sides, edge.sides[::-1])):
+        left = place * half
+        heading = short(f"{side.subdomain}: {side.name}", half - 0.1)
+        sheet.text(left + half / 2, sheet.height - 0.03, heading, ha="center")
+        axes = sheet.bare((left + 0.1, middle + 0.22, half - 0.2, middle - 0.34))
+        limits = tuple(np.quantile(side.values, (0.02, 0.98)))
+        discs = {"widths": edge.pitch, "heights": edge.pitch, "angles": 0, "units": "xy"}
+        discs |= {"offset_transform": axes.transData}
+        axes.add_collection(EllipseCollection(offsets=other.xy, fc=style.bar, **discs))
+        shown = {"array": side.values, "cmap": SEQUENTIAL, "clim": limits}
+        axes.add_collection(EllipseCollection(offsets=side.xy, **shown, **discs))
+        both = np.vstack([side.xy, other.xy])
+        low, high = both.min(axis=0) - edge.pitch, both.max(axis=0) + edge.pitch
+        axes.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal")
+        sheet.key((left + half / 2 - 0.3, middle + 0.12, 0.6, 0.06), SEQUENTIAL, limits, "")
+
+        box = (left + 0.62, 0.4, half - 0.72, middle - 0.4 - LINE)
+        axes = sheet.plot(box, f"{side.gene} (ρ = {side.rho:.2f})", values.capitalize())  # noqa: RUF001
+        axes.plot(side.expression, side.values, ".", c=BLUE, ms=4, mew=0, alpha=0.6)

@@ -1,0 +1,136 @@
+"""Saves all of the statistics as CSV tables and figures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+from anndata import AnnData
+
+from pathlens import keys
+from pathlens.atomic import check_free
+from pathlens.errors import PathlensError
+from pathlens.io.labels import read_labels
+from pathlens.io.tables import write_table
+from pathlens.plots.saving import FORMATS, save_figure
+from pathlens.progress import Progress
+from pathlens.stats.evaluation import agreement, embedding_umap
+from pathlens.stats.study import Groups, NotApplicable, Study
+from pathlens.stats.subdomains import subdomains
+from pathlens.stats.views import ANALYSES, embedding, space
+from pathlens.stats.views.view import Content, View, about_smoothing, about_tests
+
+README, SPOTS = "README.txt", "spot_subdomains.csv"
+_VIEWS = [view for views in ANALYSES.values() for view in views]
+_FILES = [README, SPOTS, *(view.name + end for view in _VIEWS for end in (".csv", *FORMATS))]
+
+
+def check_folder(folder: Path, overwrite: bool, labels: Path | None = None) -> None:
+    """Make the refusals of `write_statistics` before any work is done."""
+    if folder.exists() and not folder.is_dir():
+        raise PathlensError(f"{folder} is a file. Choose a folder for the tables and figures.")
+    for path in (folder / name for name in _FILES):
+        if labels is not None and labels.exists() and path.exists() and path.samefile(labels):
+            raise PathlensError(f"The labels in {path} would be replaced. Choose another folder.")
+        check_free(path, overwrite)
+
+
+def write_statistics(
+    adata: AnnData,
+    folder: str | PathLike[str],
+    *,
+    by: Groups | None = None,
+    labels: str | PathLike[str] | pd.Series | None = None,
+    label_column: str | None = None,
+    values: str = "attention",
+    local: str | None = None,
+    inflation: float | None = None,
+    figures: str = "png",
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> list[str]:
+    """Save every table and figure in `folder`, and return the notes that go with them.
+
+    `labels` is a file or a series by barcode. They become the groups, unless `by` names others,
+    and the domains are evaluated against them. `local` is the pathway or gene of the local maps,
+    by default the most clustered pathway. A failure leaves earlier files whole.
+    """
+    folder, suffix = Path(folder).expanduser(), f".{figures.lower().lstrip('.')}"
+    if suffix not in FORMATS:
+        raise PathlensError(f"Figures are saved as png, svg or pdf, not {figures}.")
+    if label_column is not None and labels is None:
+        raise PathlensError("A label column is a column of a file of labels. Give that file too.")
+    source = None if labels is None or isinstance(labels, pd.Series) else Path(labels).expanduser()
+    check_folder(folder, overwrite, source)
+    given = labels if source is None else read_labels(source, adata.obs_names, label_column)
+    notes = [f"The labels are the column {given.name} of {source.name}."] if source else []  # type: ignore[union-attr]
+    groups = next(choice for choice in (by, given, keys.DOMAIN) if choice is not None)
+    reference = None if by is None else given
+    study = Study(
+        adata,
+        groups,
+        values,
+        reference=reference,
+        inflation=inflation,
+        seed=seed,
+        progress=progress,
+    )
+    notes.append(f"The groups are {study.groups.title} ({len(study.groups.names)}).")
+    if study.has_pathways:
+        notes += [f"The values are {values}.", about_tests(study), about_smoothing(study)]
+    if study.units.factor > 1:
+        notes.append(f"The {len(study.xy):,} squares of pooled bins were analysed, not each bin.")
+    parts = study.by_spot(subdomains(study))
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(".partial", ".", folder) as name:
+        scratch, lines = Path(name), []
+        for view, content in _contents(study, local, notes):
+            lines.append(f"{view.name}: {view.title}. {view.meaning} {content.caution}".strip())
+            if view is not space.local_values:  # the hot spots' table has its values
+                write_table(content.table, scratch / f"{view.name}.csv")
+            if content.plot is not None and view is not space.edge_genes:  # as `ranking` draws it
+                path = scratch / (view.name + suffix)
+                save_figure(path, content.plot, *content.arguments, inches=view.inches)
+        table = pd.DataFrame({"barcode": adata.obs_names, "subdomain": parts.values})
+        write_table(table, scratch / SPOTS)
+        with suppress(NotApplicable):
+            found = agreement(study)
+            notes.append(
+                "{} against {}: ARI {:.3f}, NMI {:.3f}.".format(*found.titles, found.ari, found.nmi)
+            )
+        notes = list(dict.fromkeys(filter(None, notes)))
+        (scratch / README).write_text("\n".join([*notes, "", *lines, ""]), "utf-8")
+        for file in _FILES:
+            if (scratch / file).exists():
+                (scratch / file).replace(folder / file)
+            elif overwrite:  # an earlier run's file would pass for this one's
+                (folder / file).unlink(missing_ok=True)
+    return notes
+
+
+def _contents(study: Study, local: str | None, notes: list[str]) -> Iterator[tuple[View, Content]]:
+    """The views that apply. `notes` gets the reasons why others do not."""
+    from pathlens.stats.local import local_moran
+
+    chosen = {}
+    if local is not None:
+        chosen = dict.fromkeys(
+            (space.hot_spots.name, space.local_values.name), local_moran(study, local)
+        )
+    with ThreadPoolExecutor(1) as beside:
+        layout = beside.submit(embedding_umap, study)  # on another core meanwhile
+        for view in _VIEWS:
+            try:
+                if view is embedding.spot_layout:
+                    layout.result()
+                arguments = [chosen[view.name]] if view.name in chosen else []
+                yield view, view.make(study, *arguments)
+            except NotApplicable as reason:
+                notes.append(str(reason))

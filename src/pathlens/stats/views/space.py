@@ -1,0 +1,232 @@
+"""The views of Moran's I, sub-domains and crosstalk."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from pathlens.plots.labelling import Labelling
+from pathlens.plots.overlay import Backdrop, draw_overlay
+from pathlens.plots.stats import points
+from pathlens.plots.stats.grids import draw_grid
+from pathlens.plots.stats.tissue import Network, draw_edge, draw_network
+from pathlens.stats.autocorrelation import pathway_umap, subdomain_moran
+from pathlens.stats.crosstalk import MIN_CONTACTS, crosstalk, edge
+from pathlens.stats.moran import section_moran
+from pathlens.stats.study import Study, remembered
+from pathlens.stats.subdomains import MIN_SPOTS, REST, analysable, subdomains
+from pathlens.stats.views.view import TESTS, Content, about_smoothing, nothing, view
+
+if TYPE_CHECKING:
+    from pathlens.stats.local import LocalMoran
+
+_NO_PARTS = f"No sub-domain has {MIN_SPOTS} connected spots. Choose larger groups."
+_NO_BORDERS = f"No two sub-domains have {MIN_CONTACTS} contacts, or there is one pathway only."
+_SCREEN = "A screen of all pairs: with a high FDR a pair is a lead, and it never shows signalling."
+_PART = {"subdomain": "Sub-domain", "name": "Pathway"}
+_LOCAL = {"barcode": "Spot", "class": "Class", "local_i": "Local I", **TESTS, "value": "Value"}
+_EDGE = {"first": "In", "first_name": "Pathway", "second": "Beside", "second_name": "With"}
+_EDGE |= {"cross_moran_i": "I", "lower_bound": "At least", **TESTS, "n_contacts": "Contacts"}
+_EDGE |= {"shared_genes": "Shared genes"}
+
+
+@remembered
+def _backdrop(study: Study) -> Backdrop:
+    backdrop = Backdrop(study.adata, 1000)
+    _ = backdrop.spots  # found now, in a worker, rather than while a dock draws
+    return backdrop
+
+
+@view(
+    "moran",
+    "Over the whole section",
+    "Near 1, a pathway forms patches; near 0, it is scattered.",
+    {"name": "Pathway", "moran_i": "I", **TESTS, "z_score": "z"}
+    | {"category": "Category", "note": "Note"},
+)
+def whole_section(study: Study) -> Content:
+    table = section_moran(study)
+    arguments = (f"Most clustered pathway {study.values}", table, ("name", "moran_i"), "Moran's I")
+    return Content(table, points.draw_bars, arguments, about_smoothing(study))
+
+
+def _local(study: Study, found: LocalMoran | None, classes: bool) -> Content:
+    from pathlens.stats.local import local_moran
+
+    found = found or local_moran(study, section_moran(study)["pathway"].iloc[0])
+    table = found.table.dropna().sort_values("local_i", ascending=False).rename_axis("barcode")
+    table = table.reset_index().assign(item=found.name)
+    arguments = (_backdrop(study), found.classes if classes else found.map)
+    return Content(table, draw_overlay, arguments, "" if found.gene else about_smoothing(study))
+
+
+@view(
+    "local_moran",
+    "Hot and cold spots of one pathway or gene",
+    "A hot spot is high among high neighbours; an outlier is unlike them. FDR below 0.05.",
+    _LOCAL,
+    (7, 5.5),
+)
+def hot_spots(study: Study, found: LocalMoran | None = None) -> Content:
+    return _local(study, found, True)
+
+
+@view(
+    "local_moran_values",
+    "Local Moran's I of one pathway or gene",
+    "Above 0, a spot and its neighbours lie on the same side of the section's mean.",
+    _LOCAL,
+    (7, 5.5),
+)
+def local_values(study: Study, found: LocalMoran | None = None) -> Content:
+    return _local(study, found, False)
+
+
+def _network(study: Study, edges: pd.DataFrame) -> Network:
+    shown = analysable(study)
+    names = pd.Index(shown.names, name="subdomain")
+    return Network(pd.DataFrame(points.middles(study.xy, shown), names, ["x", "y"]), edges)
+
+
+@remembered
+def network(study: Study) -> Network:
+    return _network(study, crosstalk(study).drop_duplicates(["first", "second"]))
+
+
+def _over_tissue(study: Study, title: str, shown: Network, opacity: float) -> tuple:
+    picture = _backdrop(study).picture(study.by_spot(subdomains(study)), opacity)
+    return title, _backdrop(study), picture, shown
+
+
+@view(
+    "subdomains",
+    "Sub-domains",
+    "Each group is cut into compact parts by Markov clustering (MCL).",
+    {"subdomain": "Sub-domain", "domain": "Group", "n_spots": "Spots", "note": "Note"},
+    (7, 7),
+)
+def parts(study: Study) -> Content:
+    found = subdomains(study)
+    table = pd.DataFrame({"subdomain": found.names})
+    table["domain"] = [name.rpartition("_")[0] for name in found.names]
+    table["n_spots"] = found.sizes
+    small = f"pieces of under {MIN_SPOTS} spots, not analysed"
+    table["note"] = np.where(table["subdomain"].str.endswith(REST), small, "")
+    arguments = _over_tissue(study, "Sub-domains", _network(study, pd.DataFrame()), 0.75)
+    return Content(table, draw_network, arguments)
+
+
+@view(
+    "subdomain_moran",
+    "Inside each sub-domain",
+    "Moran's I among a sub-domain's own spots. Small sub-domains give lower values.",
+    {**_PART, "moran_i": "I", **TESTS, "cv": "CV", "category": "Category", "note": "Note"},
+)
+def within_parts(study: Study) -> Content:
+    if (table := subdomain_moran(study).by_pathway).empty:
+        return nothing(table, _NO_PARTS)
+    title = f"Moran's I of each pathway's {study.values}"
+    arguments = (title, table, ("subdomain", "moran_i"), "Moran's I", analysable(study))
+    return Content(table, points.draw_boxes, arguments, about_smoothing(study))
+
+
+@view(
+    "variable_and_clustered",
+    "Both variable and clustered",
+    "Pathways in a sub-domain's top quarter for both variation (CV) and Moran's I.",
+    {**_PART, "moran_i": "I", "cv": "CV", "category": "Category"},
+)
+def high_in_both(study: Study) -> Content:
+    if (table := subdomain_moran(study).by_pathway).empty:
+        return nothing(table, _NO_PARTS)
+    high = table[table["high_in_both"]]
+    return Content(high, points.draw_variation_against_moran, (table,), about_smoothing(study))
+
+
+@view(
+    "subdomain_correlation",
+    "Likeness of the sub-domains",
+    "High where the same pathways cluster in both sub-domains.",
+    {"first": "First", "second": "Second", "correlation": "Correlation"},
+    (7, 7),
+)
+def correlation(study: Study) -> Content:
+    if (table := subdomain_moran(study).correlation).empty:
+        return nothing(table, _NO_PARTS)
+    title, fields = "Correlation of Moran's I between sub-domains", tuple(table.columns)
+    return Content(table, draw_grid, (title, table, fields, "Pearson's r over pathways", True))
+
+
+@view(
+    "moran_by_category",
+    "Pathway categories above the median",
+    "The share of a category's pathways above the sub-domain's median Moran's I. Half is usual.",
+    {"subdomain": "Sub-domain", "category": "Category", "share_of_category": "Share"}
+    | {"n_above_median": "Above", "n_pathways": "Of"},
+    (8, 4),
+)
+def categories(study: Study) -> Content:
+    if (table := subdomain_moran(study).categories).empty:
+        return nothing(table, _NO_PARTS)
+    title, fields = "Categories by Moran's I", ("category", "subdomain", "share_of_category")
+    return Content(table, draw_grid, (title, table, fields, "Share above the median"))
+
+
+@view(
+    "pathway_umap",
+    "UMAP of the pathways",
+    "Pathways that cluster in the same sub-domains lie close together.",
+    {"name": "Pathway", "mean_moran_i": "Mean I", "category": "Category"},
+    (6.5, 6),
+)
+def pathway_layout(study: Study) -> Content:
+    table = pathway_umap(study)
+    if not analysable(study).names:
+        return nothing(table.head(0), _NO_PARTS)
+    shown = Labelling.of("Category", table["category"])
+    arguments = ("Pathways by their Moran's I", table, shown, "{name}\n{category}", True)
+    return Content(table, points.draw_umap, arguments)
+
+
+@view(
+    "crosstalk",
+    "Strongest pairs of pathways",
+    "Two pathways that rise and fall together on the two sides of a border.",
+    _EDGE,
+    (7, 6),
+)
+def ranking(study: Study, row: pd.Series | None = None) -> Content:
+    if (table := crosstalk(study)).empty:
+        return nothing(table, _NO_BORDERS)
+    chosen = edge(study, table.iloc[0] if row is None else row)
+    return Content(table, draw_edge, (chosen, study.values), _SCREEN)
+
+
+@view(
+    "crosstalk_network",
+    "Network over the tissue",
+    "Each line is the strongest pair of pathways at one border.",
+    _EDGE,
+    (7, 7),
+)
+def borders(study: Study) -> Content:
+    if (table := network(study).edges).empty:
+        return nothing(table, _NO_BORDERS)
+    arguments = _over_tissue(study, "Crosstalk between sub-domains", network(study), 0.4)
+    return Content(table, draw_network, arguments, _SCREEN)
+
+
+@view(
+    "crosstalk_genes",
+    "Genes of the chosen pair",
+    "Spearman's rho of each pathway with its genes' expression, in its sub-domain.",
+    {"subdomain": "In", "gene": "Gene", "rho": "Rho", "name": "Pathway"},
+    (7, 6),
+)
+def edge_genes(study: Study, row: pd.Series | None = None, gene: str | None = None) -> Content:
+    if (table := crosstalk(study)).empty:
+        return nothing(pd.DataFrame(columns=list(edge_genes.columns)), _NO_BORDERS)
+    chosen = edge(study, table.iloc[0] if row is None else row, gene)
+    return Content(chosen.genes, draw_edge, (chosen, study.values))
