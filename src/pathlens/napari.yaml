@@ -27,6 +27,36 @@ contributions:
     - id: napari-pathlens.cohort
       title: Analyse and review a cohort
       python_name: pathlens.gui.cohort_dock:CohortDock
+    - id: napari-pathlens.write_h5ad
+      title: Save the result
+      python_name: pathlens.gui.writer:write_h5ad
+    - id: napari-pathlens.write_html
+      title: Save the report
+      python_name: pathlens.gui.writer:write_html
+    - id: napari-pathlens.write_geojson
+      title: Save the regions for QuPath
+      python_name: pathlens.gui.writer:write_geojson
+    - id: napari-pathlens.write_csv
+      title: Save the table of spots
+      python_name: pathlens.gui.writer:write_csv
+    - id: napari-pathlens.write_loupe
+      title: Save the categories for Loupe
+      python_name: pathlens.gui.writer:write_loupe
+    - id: napari-pathlens.write_png
+      title: Save the PNG figure
+      python_name: pathlens.gui.writer:write_png
+    - id: napari-pathlens.write_svg
+      title: Save the SVG figure
+      python_name: pathlens.gui.writer:write_svg
+    - id: napari-pathlens.write_pdf
+      title: Save the PDF figure
+      python_name: pathlens.gui.writer:write_pdf
+    - id: napari-pathlens.write_ome
+      title: Save the label images
+      python_name: pathlens.gui.writer:write_ome
+    - id: napari-pathlens.write_zarr
+      title: Save the SpatialData store
+      python_name: pathlens.gui.writer:write_zarr
   readers:
     - command: napari-pathlens.get_reader
       # napari reads TIFF too, so it asks which plugin should. PNG and JPEG are left to it.
@@ -36,6 +66,48 @@ contributions:
         "*.czi", "*.avs", "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8",
       ]
       accepts_directories: true
+  # napari puts the writers that take the most kinds of layer last, so ours displace no other.
+  writers:
+    - command: napari-pathlens.write_h5ad
+      display_name: result
+      layer_types: &any ["image*", "labels*", "points*", "shapes*", "vectors*", "surface*", "tracks*"]
+      filename_extensions: [".h5ad"]
+    - command: napari-pathlens.write_html
+      display_name: report
+      layer_types: *any
+      filename_extensions: [".html"]
+    - command: napari-pathlens.write_geojson
+      display_name: regions for QuPath
+      layer_types: *any
+      filename_extensions: [".geojson"]
+    - command: napari-pathlens.write_csv
+      display_name: table of spots
+      layer_types: *any
+      filename_extensions: [".csv"]
+    - command: napari-pathlens.write_loupe
+      display_name: categories for Loupe
+      layer_types: *any
+      filename_extensions: [".csv"]
+    - command: napari-pathlens.write_png
+      display_name: PNG figure
+      layer_types: *any
+      filename_extensions: [".png"]
+    - command: napari-pathlens.write_svg
+      display_name: SVG figure
+      layer_types: *any
+      filename_extensions: [".svg"]
+    - command: napari-pathlens.write_pdf
+      display_name: PDF figure
+      layer_types: *any
+      filename_extensions: [".pdf"]
+    - command: napari-pathlens.write_ome
+      display_name: label images
+      layer_types: *any
+      filename_extensions: [".ome.tif", ".ome.tiff"]
+    - command: napari-pathlens.write_zarr
+      display_name: SpatialData store
+      layer_types: *any
+      filename_extensions: [".zarr"]
   sample_data:
     - key: demo
       display_name: Breast cancer section (Visium)
@@ -43,14 +115,19 @@ contributions:
   widgets:
     - command: napari-pathlens.main_dock
       display_name: Domains
+      tabify: true
     - command: napari-pathlens.inspector
       display_name: Spot inspector
       default_dock_area: bottom
     - command: napari-pathlens.statistics
       display_name: Statistics
+      tabify: true
     - command: napari-pathlens.subtype
       display_name: Subtype
+      tabify: true
     - command: napari-pathlens.review
       display_name: Review
+      tabify: true
     - command: napari-pathlens.cohort
       display_name: Cohort
+      tabify: true

@@ -1,0 +1,182 @@
+"""napari's writers, for File > Save Selected Layers and Save All Layers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import napari
+from napari.utils.notifications import show_warning
+from npe2 import PluginManager
+
+from pathlens.errors import PathlensError, explain
+from pathlens.gui import PLUGIN
+from pathlens.gui.layers import DRAWN, LABELS, SHARES, VIEWS, Role, Tag
+from pathlens.io.exports import FORMATS, export_result, format_of
+from pathlens.progress import Progress
+
+if TYPE_CHECKING:
+    from pathlens.gui.jobs import Job
+    from pathlens.gui.section import Section
+    from pathlens.gui.workspace import Workspace
+    from pathlens.io.exports.contents import Choice
+
+LayerData = tuple[Any, dict[str, Any], str]
+RESULT = "h5ad"
+FIGURES = ("png", "svg", "pdf")
+REGIONS = ("geojson", "loupe")
+"""The formats that hold classes, and no numbers."""
+
+
+def choices(section: Section, layers: Sequence[LayerData], kind: str) -> list[Choice] | None:
+    """What of these layers a format can hold, for `show`. With None, the format chooses."""
+    from pathlens.plots.labelling import Labelling
+
+    tagged = [(tag.role, layer) for layer in layers[::-1] if (tag := _held(layer, Tag))]
+    tagged.sort(key=lambda pair: not pair[1][1]["visible"])  # what is seen comes first
+    if kind in FIGURES and any(layer[1]["visible"] for _, layer in tagged):
+        tagged = [pair for pair in tagged if pair[1][1]["visible"]]
+    found: list[Choice] = []
+    for role, layer in tagged:
+        if role not in VIEWS or role is Role.SPOTS:
+            continue
+        key, classes = (LABELS | SHARES).get(role), _held(layer, Labelling)
+        if classes is not None and classes.sizes.any():
+            found.append(key or classes)
+        elif classes is None and kind not in REGIONS:
+            found.append(key or _numbers(section, layer))
+    drawn = any(role in DRAWN and len(layer[0]) for role, layer in tagged)
+    if kind in FIGURES:
+        return (found[:1] or ["image"]) + ["drawings"] * drawn
+    if drawn and kind in ("geojson", "ome"):
+        found.append("drawings")
+    return found if found and "show" in FORMATS[kind].options else None
+
+
+def _held(layer: LayerData, kind: type) -> Any:
+    values = layer[1].get("metadata", {}).values()
+    return next((value for value in values if isinstance(value, kind)), None)
+
+
+def _numbers(section: Section, layer: LayerData) -> Choice:
+    """A map that is not stored, in the range that the user sees."""
+    from pathlens.io.frame import bin_raster
+    from pathlens.plots.values import SpotMap
+
+    data, look, kind = layer
+    if kind == "points":
+        values, prefix = look["features"]["value"].to_numpy(float), "face_"
+    else:
+        values, prefix = data[tuple(bin_raster(section.adata)[0].T)], ""
+    low, high = look[f"{prefix}contrast_limits"]
+    colours = look[f"{prefix}colormap"]
+    return SpotMap(look["name"], values, (low, high), _colormap_name(colours))
+
+
+def _colormap_name(colours: Any) -> str:
+    from matplotlib import colormaps
+
+    from pathlens.plots.colours import SEQUENTIAL
+
+    name = colours["name"] if isinstance(colours, dict) else getattr(colours, "name", colours)
+    return name if name in colormaps else SEQUENTIAL
+
+
+def _write(kind: str, name: str, layers: list[LayerData]) -> list[str]:
+    tags = [(tag, layer) for layer in layers if (tag := _held(layer, Tag))]
+    if not tags:
+        return _pass_on(name, layers)
+    sections = {tag.section for tag, _ in tags}
+    if len(sections) > 1:
+        sections = {tag.section for tag, layer in tags if layer[1]["visible"]}
+    if len(sections) != 1:
+        raise PathlensError("These layers belong to several sections. Select those of one.")
+    section, path = sections.pop(), Path(name)
+    own = [layer for tag, layer in tags if tag.section is section]
+    typed = RESULT if path.suffix.lower() == ".h5ad" else format_of(path)
+    if typed is None:
+        path = Path(name + (".h5ad" if kind == RESULT else FORMATS[kind].suffixes[0]))
+    elif (kind, typed) != ("loupe", "csv"):
+        kind = typed
+    # The dialog asked about replacing the name as typed, not one with a suffix added.
+    _save(section, own, kind, path, overwrite=typed is not None)
+    if others := len(layers) - len(own):
+        show_warning(f"{path.name} holds {section.name}. {others} other layer(s) were not saved.")
+    return [str(path)]
+
+
+def _save(section: Section, own: list[LayerData], kind: str, path: Path, overwrite: bool) -> None:
+    def work(progress: Progress) -> None:
+        from pathlens.gui.draft import shallow_copy
+        from pathlens.io import write_result
+
+        section.check_not_source(path)
+        if kind == RESULT:
+            write_result(shallow_copy(section.adata), path, overwrite=overwrite)
+            return
+        options: dict[str, Any] = {"show": choices(section, own, kind), "loupe": kind == "loupe"}
+        export_result(section.adata, path, overwrite=overwrite, progress=progress, **options)
+
+    if (viewer := napari.current_viewer()) is None:
+        work(Progress())
+        return
+
+    from pathlens.gui.jobs import Job
+    from pathlens.gui.workspace import Workspace
+
+    workspace, outcome = Workspace.of(viewer), list[Any]()
+    workspace.editor.flushing.emit()
+    workspace.editor.wait()
+    job = Job("Exporting", work, outcome.append, outcome.append)
+    if kind == RESULT:
+        job = workspace.keeper.saving(section, path, overwrite, job.done, job.failed)
+    _see_through(workspace, job)
+    if not outcome:
+        raise PathlensError("The export was cancelled.")
+    if isinstance(outcome[0], Exception):
+        raise PathlensError(explain(outcome[0])) from outcome[0]
+
+
+def _see_through(workspace: Workspace, job: Job) -> None:
+    """napari waits for a writer, so the job runs behind a dialog with progress and Cancel."""
+    from qtpy.QtWidgets import QDialog
+
+    from pathlens.gui.jobs import Runner
+    from pathlens.gui.widgets import ProgressRow, column
+
+    dialog = QDialog(workspace.window)
+    runner = Runner(dialog)
+    layout = column(ProgressRow(runner))
+    layout.setContentsMargins(12, 12, 12, 12)
+    dialog.setLayout(layout)
+    dialog.setWindowTitle(job.title)
+    dialog.setMinimumWidth(360)
+    dialog.rejected.connect(runner.cancel)
+    runner.start(job)
+    runner.changed.connect(dialog.accept)
+    dialog.exec()
+    runner.wait()
+    dialog.deleteLater()
+
+
+def _pass_on(name: str, layers: list[LayerData]) -> list[str]:
+    """napari prefers our .ome.tif to another writer's .tif, even for layers that are not ours."""
+    for writer in PluginManager.instance().iter_compatible_writers([kind for *_, kind in layers]):
+        if writer.plugin_name != PLUGIN and name.lower().endswith((*writer.filename_extensions,)):
+            single = sum(limit.max() for limit in writer.layer_type_constraints()) <= 1
+            written = writer.exec(args=(name, *layers[0][:2]) if single else (name, layers))
+            return [written] if isinstance(written, str) else written or []
+    raise PathlensError(
+        "PathLens saves only the layers of a section or a slide. Select one of those, or choose "
+        "another file type."
+    )
+
+
+write_h5ad, write_html, write_geojson, write_csv, write_loupe = (
+    partial(_write, kind) for kind in (RESULT, "html", "geojson", "csv", "loupe")
+)
+write_png, write_svg, write_pdf, write_ome, write_zarr = (
+    partial(_write, kind) for kind in (*FIGURES, "ome", "zarr")
+)

@@ -1,0 +1,45 @@
+"""Replaces a SpatialData store, which is a folder, as safely as a file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pathlens.atomic import check_writable
+from pathlens.errors import PathlensError
+
+
+def check_store(path: Path, overwrite: bool) -> None:
+    """Refuse to replace anything but a store, and that unasked."""
+    if find_spec("spatialdata") is None:
+        raise PathlensError(
+            'A .zarr store needs spatialdata. Run: pip install "napari-pathlens[spatialdata]"'
+        )
+    if path.exists():
+        roots = (path / name for name in ("zarr.json", ".zattrs"))
+        if not any(file.is_file() and b"spatialdata_attrs" in file.read_bytes() for file in roots):
+            raise PathlensError(
+                f"{path} exists and is not a SpatialData store, so it is kept. Choose another name."
+            )
+        if not overwrite:
+            raise PathlensError(
+                f"{path} already exists. Choose another name, or ask to overwrite it."
+            )
+    check_writable(path.parent)
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Yield a free path near `path`, and move it into place if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(".partial", ".", path.parent) as scratch:
+        new, earlier = Path(scratch, "new.zarr"), Path(scratch, "earlier.zarr")
+        yield new
+        try:
+            if path.exists():
+                path.rename(earlier)
+            new.rename(path)
+        finally:
+            if earlier.exists() and not path.exists():
+                earlier.rename(path)

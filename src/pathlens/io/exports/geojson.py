@@ -1,0 +1,128 @@
+"""Annotations and domains as GeoJSON for QuPath."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from matplotlib.colors import to_hex
+
+from pathlens import keys
+from pathlens.atomic import replacing
+from pathlens.errors import PathlensError
+from pathlens.io.exports.contents import DRAWINGS, Contents, Views
+from pathlens.plots.labelling import Labelling
+from pathlens.progress import Progress
+from pathlens.review.labellings import DomainEdits
+from pathlens.review.locating import Locator
+from pathlens.review.record import entries
+from pathlens.review.regions import Region
+
+_DESCRIPTION = "ANNOTATION_DESCRIPTION"  # where QuPath keeps the text that it shows for a region
+
+
+def write(contents: Contents, path: Path, progress: Progress, show: Views | None = None) -> None:
+    """Without `show`, the domains, and over them the annotations."""
+    kinds = [keys.ANNOTATION if kind == DRAWINGS else kind for kind in show or ()]
+    kinds = kinds or [*({keys.DOMAIN} & set(contents.labellings)), keys.ANNOTATION]
+    locator, features = Locator(contents.adata), []
+    for kind in dict.fromkeys(kinds):
+        progress.report("Tracing the regions")
+        if kind == keys.ANNOTATION:
+            found = annotated(contents)
+        elif isinstance(shown := (show or contents.labellings)[kind], Labelling):
+            found = list(traced(contents, kind, shown))
+        else:
+            raise PathlensError(
+                f"GeoJSON holds regions, and '{kind}' has none. Choose domain or annotation, or "
+                "export it as .ome.tif."
+            )
+        for region in found:
+            progress.check()
+            features.append(_feature(contents, kind, region, locator.under(region.geometry)))
+    if not features:
+        raise PathlensError("There are no regions to export. Find domains or annotate first.")
+    with replacing(path) as scratch:
+        text = '{"type": "FeatureCollection", "features": [\n' + ",\n".join(features) + "\n]}\n"
+        scratch.write_text(text, encoding="utf-8")
+
+
+def traced(contents: Contents, kind: str, shown: Labelling) -> Iterator[Region]:
+    """One region for each class that a spot has."""
+    said = DomainEdits(contents.adata).entries if kind == keys.DOMAIN else {}
+    for code, outline in contents.cells.outlines(shown.codes).items():
+        name = shown.names[code]
+        note = said[name].note if name in said else ""
+        yield Region(outline, name, to_hex(shown.colours[code]), note)
+
+
+def annotated(contents: Contents) -> list[Region]:
+    """The drawings, then the cells of the spots to which they do not give their class."""
+    locator = Locator(contents.adata)
+    drawn = [replace(r, geometry=_as_area(contents, locator, r.geometry)) for r in contents.regions]
+    drawn = [region for region in drawn if not region.geometry.is_empty]
+    if not contents.adata.n_obs:
+        return drawn
+    wanted = contents.labellings.get(keys.ANNOTATION)
+    names = list(dict.fromkeys([*(wanted.names if wanted else ()), *(r.name for r in drawn)]))
+    codes = wanted.codes if wanted else np.full(contents.adata.n_obs, -1)
+    given = locator.paint(((region.geometry, region.name) for region in drawn), names).codes
+    if (erased := (given >= 0) & (codes < 0)).any():
+        gaps = contents.cells.outline_of(erased)
+        grid = 10.0**-contents.cells.decimals
+        drawn = [replace(r, geometry=_areas(r.geometry.difference(gaps, grid))) for r in drawn]
+        drawn = [region for region in drawn if not region.geometry.is_empty]
+    if wanted is None:
+        return drawn
+    rest = replace(wanted, codes=np.where(given == codes, -1, codes))
+    return [*drawn, *traced(contents, keys.ANNOTATION, rest)]
+
+
+def _as_area(contents: Contents, locator: Locator, geometry: shapely.Geometry) -> shapely.Geometry:
+    """Rounded as it is written. A click or a line becomes the cells of the spots that it marks."""
+    has_spots = contents.adata.n_obs > 0
+    if shapely.get_dimensions(geometry) == 2 or not has_spots:
+        rounded = shapely.set_precision(geometry, 10.0 ** -_decimals(contents))
+        return shapely.set_precision(_areas(rounded) if rounded.area else rounded, 0)
+    return contents.cells.outline_of(locator.under(geometry))
+
+
+def _areas(geometry: shapely.Geometry) -> shapely.Geometry:
+    parts = shapely.get_parts(shapely.get_parts(geometry))
+    parts = parts[shapely.area(parts) > 0]
+    return parts[0] if len(parts) == 1 else shapely.MultiPolygon(list(parts))
+
+
+def _decimals(contents: Contents) -> int:
+    return contents.cells.decimals if contents.adata.n_obs else 2
+
+
+def _feature(contents: Contents, kind: str, region: Region, spots: np.ndarray) -> str:
+    square_mm = region.geometry.area * contents.info.microns_per_pixel**2 / 1e6
+    measurements = {"Area mm^2": square_mm, f"{contents.unit.title()}s": len(spots)}
+    for shown in contents.shares.values():
+        if np.isfinite(values := shown.values[spots]).any():
+            measurements[f"{shown.title}, mean"] = np.nanmean(values)
+    metadata = {keys.ROOT: kind} | ({"note": region.note} if region.note else {})
+    classes = entries(contents.adata, "classes") if kind == keys.ANNOTATION else {}
+    of_class = classes[region.name].note if region.name in classes else ""
+    if description := "\n".join(filter(None, [region.note, of_class])):
+        metadata[_DESCRIPTION] = description
+    properties: dict[str, Any] = {
+        "objectType": "annotation",
+        "classification": {"name": region.name, "color": list(bytes.fromhex(region.colour[1:]))},
+        "measurements": {name: float(f"{value:.6g}") for name, value in measurements.items()},
+        "metadata": metadata,
+    }
+    if kind != keys.ANNOTATION:
+        prefix = {keys.DOMAIN: "Domain", keys.PREDICTED: "Extended:"}.get(kind, f"{kind}:")
+        properties |= {"name": f"{prefix} {region.name}", "isLocked": True}
+    offset, decimals = contents.info.offset, _decimals(contents)
+    moved = shapely.transform(region.geometry, lambda xy: (xy - offset).round(decimals))
+    geometry = shapely.to_geojson(shapely.orient_polygons(moved))
+    return f'{{"type": "Feature", "geometry": {geometry}, "properties": {json.dumps(properties)}}}'

@@ -1,0 +1,57 @@
+"""The report's account of how the result was made."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pathlens import __version__, keys
+from pathlens.io.exports.contents import Contents, plain_entries, without_paths
+
+
+def methods(contents: Contents) -> dict[str, Any]:
+    record = contents.record
+    settings = plain_entries(record.get(keys.SETTINGS, {}) | {keys.SEED: record.get(keys.SEED)})
+    encoder = plain_entries(record.get(keys.ENCODER, {}))
+    remarks = (without_paths(note) for note in (*record.get(keys.NOTES, ()), *contents.info.notes))
+    return {
+        "methods": " ".join(_sentences(contents, settings, encoder)),
+        "settings": settings | {f"encoder {name}": value for name, value in encoder.items()},
+        "versions": {"napari-pathlens": __version__} | plain_entries(record.get(keys.VERSIONS, {})),
+        "remarks": list(dict.fromkeys(filter(None, remarks))),
+    }
+
+
+def _sentences(contents: Contents, settings: dict[str, Any], encoder: dict[str, Any]) -> list[str]:
+    adata, info, unit = contents.adata, contents.info, contents.unit
+    said = [
+        f"This report was made with napari-pathlens {__version__}. A pixel of the original image "
+        f"is {info.microns_per_pixel:.4g} µm wide."
+    ]
+    if encoder:
+        said.append(
+            f"The tissue was cut into tiles of {info.pitch_um:.4g} µm, each described by "
+            f"{adata.n_vars:,} features of the image encoder {encoder.get('name', 'named below')}."
+        )
+    if keys.ATTENTION in adata.obsm:
+        said.append(
+            f"Expression in {adata.n_obs:,} {unit}s was encoded over "
+            f"{adata.obsm[keys.ATTENTION].shape[1]:,} pathway graphs by contrastive learning "
+            "without labels, after PathCLAST (Noh et al., bioRxiv 2025), with the settings below, "
+            "and clustered into domains. A domain's pathways are ranked by Cohen's d of their "
+            f"attention against the other domains. Moran's I takes touching {unit}s as neighbours; "
+            "hot and cold spots are those of local Moran's I at a false discovery rate of 5%."
+        )
+        if settings.get("denoise_attention"):
+            said.append(f"Attention is smoothed over nearby {unit}s, which raises Moran's I.")
+    elif info.is_slide and keys.DOMAIN in contents.labellings:
+        said.append("Morphology domains are clusters of the tiles' features, found without labels.")
+    if keys.DOMAIN in contents.labellings and keys.EDITED_DOMAIN in adata.obs:
+        edited = adata.obs[keys.EDITED_DOMAIN].count()
+        said.append(f"In review, the domain of {edited:,} {unit}s was named or changed.")
+    if contents.regions and adata.n_obs:
+        said.append(f"A {unit} belongs to the last drawing that holds its centre.")
+    if keys.PREDICTED in contents.labellings:
+        said.append("Extended annotations are inferred by a model from the annotations.")
+    if adata.n_obs:
+        said.append(f"Areas count each {unit} as its whole cell of the array.")
+    return said

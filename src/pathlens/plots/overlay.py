@@ -1,0 +1,233 @@
+"""The tissue with labels or values over it, a legend or a colour bar, and a scale bar."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import shapely
+from anndata import AnnData
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.text import Text
+from PIL import Image
+
+from pathlens import keys
+from pathlens.errors import PathlensError
+from pathlens.io.exports import OPACITY
+from pathlens.io.exports.cells import cells_of
+from pathlens.io.exports.drawn import Drawn
+from pathlens.io.geometry import coordinates
+from pathlens.io.info import open_image, open_preview, section_info
+from pathlens.io.pyramid import Pyramid
+from pathlens.plots.charts import FONT_SIZE, write
+from pathlens.plots.colours import Style
+from pathlens.plots.fonts import families
+from pathlens.plots.labelling import Labelling
+from pathlens.plots.values import SpotMap
+from pathlens.progress import Progress
+from pathlens.review.regions import Region, regions
+
+Shown = Labelling | SpotMap | Drawn
+
+MAX_LEGEND = 90
+_LEGEND_ROWS = 30
+_BORDER_SHADE = 0.55
+_STEPS = 128
+
+
+class Backdrop:
+    """The H&E around the spots and drawings, and the spot under each of its pixels.
+
+    Slow to make and quick to paint, so make one for all the maps of a section.
+    """
+
+    def __init__(self, adata: AnnData, side: int = 2000, progress: Progress | None = None) -> None:
+        self._adata = adata
+        info, image = section_info(adata), ready_image(adata, progress or Progress())
+        self.microns_per_pixel = info.microns_per_pixel
+        """Of the full-resolution pixels, in which `box`, `xs` and `ys` are."""
+        corners = [shapely.get_coordinates([region.geometry for region in regions(adata)])]
+        if adata.n_obs:
+            reach = info.pitch_um / info.microns_per_pixel
+            corners += [coordinates(adata) - reach, coordinates(adata) + reach]
+        elif image is not None:
+            corners.append(np.array([info.offset, np.divide(image.shape[::-1], image.scale)]))
+        if not len(points := np.vstack(corners)):
+            raise PathlensError("There is no image, tile or drawing to show. Open the slide again.")
+        low, size = points.min(axis=0), np.ptp(points, axis=0)
+        margin = 0.025 * size.max() if size.max() else 1
+        step = (size.max() + 2 * margin) / side
+        width, height = np.rint((size + 2 * margin) / step).astype(int)
+        self.box = (*(low - margin), width * step, height * step)
+        """Left, top, width and height."""
+        self.xs = self.box[0] + step * (np.arange(width) + 0.5)
+        self.ys = self.box[1] + step * (np.arange(height) + 0.5)
+        self.pixels = None if image is None else image.read(*self.box, width, height)
+
+    @cached_property
+    def spots(self) -> np.ndarray:
+        return cells_of(self._adata).raster(self.xs, self.ys)
+
+    def codes(self, shown: Labelling | Drawn) -> np.ndarray:
+        """The class of each pixel, or -1."""
+        rows = shown.raster(self.xs, self.ys) if isinstance(shown, Drawn) else self.spots
+        return np.append(classes_of(shown).codes, -1).astype(np.int32)[rows]
+
+    def paint(self, shown: Shown) -> Image.Image:
+        """Clear where there is no value, with a dark line between classes."""
+        if isinstance(shown, SpotMap):
+            shares = Normalize(*shown.limits)(shown.values).data.clip(0, 1)
+            steps = np.nan_to_num(1 + np.rint(shares * (_STEPS - 1)))
+            colours = colormaps[shown.colormap](np.linspace(0, 1, _STEPS))
+            inks = np.append(steps, 0).astype(np.uint8)[self.spots]
+        else:
+            codes, fill = self.codes(shown) + 1, classes_of(shown).colours
+            colours = np.vstack([fill, fill * (*[_BORDER_SHADE] * 3, 1)])
+            inks = np.where(borders(codes) & (codes > 0), codes + len(fill), codes)
+        palette = np.rint(255 * np.vstack([np.zeros(4), colours])).astype(np.uint8)
+        if len(palette) > 256:
+            return Image.fromarray(palette[inks])
+        layer = Image.fromarray(inks.astype(np.uint8))
+        layer.putpalette(palette.tobytes(), "RGBA")
+        return layer
+
+    def picture(self, shown: Shown | None, opacity: float = OPACITY) -> Image.Image:
+        """The H&E with `shown` over it. With no H&E to see, the colours are solid."""
+        size = (len(self.xs), len(self.ys))
+        if self.pixels is None:
+            picture, opacity = Image.new("RGB", size, "white"), 1
+        else:
+            picture = Image.fromarray(self.pixels)
+        if shown is not None:
+            layer = self.paint(shown).convert("RGBA")
+            mask = layer.getchannel("A").point(lambda alpha: round(alpha * opacity))
+            picture = Image.composite(layer.convert("RGB"), picture, mask)
+        return picture
+
+    def scale_bar(self, share: float = 0.25) -> tuple[float, str]:
+        """A round length of at most `share` of the width, in full-resolution pixels and words."""
+        most = share * self.box[2] * self.microns_per_pixel
+        power = 10.0 ** math.floor(math.log10(most))
+        microns = max(first * power for first in (1, 2, 5) if first == 1 or first * power <= most)
+        words = f"{microns / 1000:g} mm" if microns >= 1000 else f"{microns:g} µm"
+        return microns / self.microns_per_pixel, words
+
+
+def ready_image(adata: AnnData, progress: Progress) -> Pyramid | None:
+    """The H&E; its stored copy, if a large slide without levels would have to be read whole."""
+    image = open_image(adata)
+    if image is None:
+        return None
+    if image.slow and not adata.uns[keys.ROOT][keys.SECTION].get("rough_preview"):
+        image = open_preview(adata) or image
+    image.prepare(progress)
+    return image
+
+
+def borders(codes: np.ndarray) -> np.ndarray:
+    """The pixels that have another class below them or to their right."""
+    found = np.zeros(codes.shape, bool)
+    found[:-1] |= codes[:-1] != codes[1:]
+    found[:, :-1] |= codes[:, :-1] != codes[:, 1:]
+    return found
+
+
+def classes_of(shown: Labelling | Drawn) -> Labelling:
+    return shown.labelling if isinstance(shown, Drawn) else shown
+
+
+def title_of(shown: Shown | None) -> str:
+    if shown is None:
+        return "H&E"
+    return shown.labelling.title if isinstance(shown, Drawn) else shown.title
+
+
+def lines_of(geometry: shapely.Geometry) -> list[np.ndarray]:
+    """The outline of a drawing as paths. A click is a path of no length."""
+    parts = shapely.get_parts(geometry)
+    paths = [*shapely.get_rings(parts), *parts[shapely.get_dimensions(parts) < 2]]
+    return [shapely.get_coordinates([path] * (1 if path.length else 2)) for path in paths]
+
+
+def draw_overlay(
+    figure: Figure,
+    style: Style,
+    backdrop: Backdrop,
+    shown: Shown | None,
+    outlined: Sequence[Region] = (),
+    opacity: float = OPACITY,
+    title: str = "",
+    caption: str = "",
+) -> None:
+    """Draw `shown` over the H&E, and the outlines of some drawings over that."""
+    figure.clear()
+    figure.set_facecolor(style.background)
+    figure.set_layout_engine("compressed")
+    axes = figure.add_subplot()
+    left, top, width, height = backdrop.box
+    extent = (left, left + width, top + height, top)
+    axes.imshow(backdrop.picture(shown, opacity), extent=extent, interpolation_stage="rgba")
+    axes.set(xticks=[], yticks=[], frame_on=False, autoscale_on=False)
+    lines = [(line, region.colour) for region in outlined for line in lines_of(region.geometry)]
+    if lines:
+        paths, colours = zip(*lines, strict=True)
+        for ink, points in (("black", 2.2), (colours, 1.2)):
+            axes.add_collection(LineCollection(paths, colors=ink, lw=points, capstyle="round"))
+    axes.set_title(_wrapped(title or title_of(shown), 70), loc="left", fontsize=FONT_SIZE + 2.5)
+    axes.set_xlabel(_wrapped(caption, 100), loc="left", ma="left", fontsize=FONT_SIZE - 1)
+    if isinstance(shown, SpotMap):
+        scale = ScalarMappable(Normalize(*shown.limits), shown.colormap)
+        bar = figure.colorbar(scale, ax=axes, shrink=0.5, aspect=16, pad=0.02)
+        bar.ax.tick_params(labelsize=FONT_SIZE, colors=style.text)
+        bar.set_label(_wrapped(shown.title, 50) if title else "", fontsize=FONT_SIZE)
+    elif shown is not None:
+        _draw_legend(axes, classes_of(shown))
+    _draw_scale_bar(axes, style, backdrop)
+    for text in figure.findobj(Text):
+        text.set(parse_math=False, color=style.text, fontfamily=families(text.get_text()))
+
+
+def _draw_legend(axes: Axes, shown: Labelling) -> None:
+    present = np.flatnonzero(shown.sizes)
+    names = [_wrapped(shown.names[code], 40) for code in present[:MAX_LEGEND]]
+    patches = [Patch(color=shown.colours[code]) for code in present[:MAX_LEGEND]]
+    if len(present) > MAX_LEGEND:
+        names[-1], patches[-1] = f"and {len(present) - MAX_LEGEND + 1:,} more", Patch(color="none")
+    legend = axes.legend(
+        patches,
+        [" "] * len(names),  # matplotlib would skip a name that starts with an underscore
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        ncols=max(1, math.ceil(len(names) / _LEGEND_ROWS)),
+        frameon=False,
+        fontsize=FONT_SIZE,
+        handlelength=1,
+        handleheight=1,
+        labelspacing=0.4,
+        borderaxespad=0,
+    )
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)
+
+
+def _draw_scale_bar(axes: Axes, style: Style, backdrop: Backdrop) -> None:
+    """Under the picture, where it hides no tissue."""
+    (left, top, width, height), (length, words) = backdrop.box, backdrop.scale_bar()
+    gap = 0.02 * max(width, height)
+    y = top + height + gap
+    axes.set_ylim(y + gap, top)
+    axes.plot([left, left + length], [y, y], color=style.text, lw=3, solid_capstyle="butt")
+    write(axes, left + length + gap / 2, y, words, style)
+
+
+def _wrapped(text: str, width: int) -> str:
+    return textwrap.fill(text, width, max_lines=14, placeholder=" …")
