@@ -1,0 +1,63 @@
+"""Figures of the H&E subtype model: its ROC and calibration curves, and a tile's gene latents."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pathlens.plots.colours import Style
+from pathlens.plots.stats.sheet import BLUE, LINE, RED, Sheet, short, width_of
+from pathlens.subtype.card import GRAPH, MLP, NO_GRAPH, Card
+
+_INKS = {GRAPH: "#e0524a", NO_GRAPH: "#4f86e0", MLP: "#2aa84a"}
+
+
+def draw_roc(figure: Figure, style: Style, card: Card) -> None:
+    """Draw the three models' cross-validated ROC curves, with each AUROC and its interval."""
+    sheet, axes = _square(figure, style, card, "ROC", "1 - specificity", "Sensitivity")
+    for place, row in enumerate(row for row in card.metrics if row["subset"] == "all"):
+        name, curve = row["model"], card.roc[row["model"]]
+        rates, width = np.linspace(0, 1, len(curve)), 2 if name == GRAPH else 1
+        axes.plot([0, *rates], [0, *curve], color=_INKS[name], lw=width, zorder=5 - place)
+        text = f"{name} {row['auroc']:.2f} ({row['auroc_low']:.2f} to {row['auroc_high']:.2f})"
+        height = 0.56 + (len(_INKS) - 1 - place) * LINE
+        sheet.text(sheet.width - 0.16, height, text, ha="right", color=_INKS[name])
+
+
+def draw_calibration(figure: Figure, style: Style, card: Card) -> None:
+    """Draw how often the first class occurred against how likely the model said that it was."""
+    up = f"Share {card.names[0]}"
+    _, axes = _square(figure, style, card, "Calibration", "Predicted probability", up)
+    bins = pd.DataFrame(card.reliability)
+    axes.vlines(bins["predicted"], bins["low"], bins["high"], color=_INKS[GRAPH], lw=1, alpha=0.6)
+    axes.plot(bins["predicted"], bins["observed"], "o-", color=_INKS[GRAPH], lw=1.5, ms=4)
+
+
+def draw_latents(figure: Figure, style: Style, latents: pd.DataFrame, row: int) -> None:
+    """Draw as many of one tile's latents as fit, the largest first, on a scale for all tiles."""
+    sheet, values = Sheet(figure, style, ""), latents.iloc[row]
+    count = int(np.clip((sheet.height + 0.08) // LINE, 1, len(values)))
+    values = values.iloc[np.argsort(-values.abs().to_numpy(), kind="stable")[:count]]
+    sample = latents.iloc[:: len(latents) // 2000 + 1].to_numpy()
+    reach = max(np.abs(sample).max(), values.abs().max()) or 1
+    left, top = width_of(values.index, sheet.width / 3) + 0.16, sheet.height + 0.1
+    axes = sheet.bare((left, top - count * LINE, max(sheet.width - left - 0.5, 0.1), count * LINE))
+    axes.barh(range(count), values, 0.75, color=np.where(values > 0, RED, BLUE))
+    axes.axvline(0, color=style.faint, lw=0.8)
+    axes.set(xlim=(-reach, reach), ylim=(count - 0.5, -0.5))
+    for place, (gene, value) in enumerate(values.items()):
+        height = top - (place + 0.5) * LINE
+        sheet.text(0.06, height, short(gene, left - 0.1))
+        sheet.text(sheet.width - 0.06, height, f"{value:+.2f}", ha="right")
+
+
+def _square(
+    figure: Figure, style: Style, card: Card, title: str, across: str, up: str
+) -> tuple[Sheet, Axes]:
+    what = "practice, not PDAC" if card.practice else f"{card.cohort['n']:,} {card.cohort['unit']}"
+    sheet = Sheet(figure, style, f"{title}, held out ({what})")
+    box = (0.58, 0.42, max(sheet.width - 0.7, 0.1), max(sheet.height - 0.42, 0.1))
+    axes = sheet.plot(box, across, up)
+    axes.plot((0, 1), (0, 1), color=style.faint, lw=0.8, ls="--")
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
+    return sheet, axes

@@ -1,0 +1,114 @@
+"""The slide's call, the sentences beside it, and the tiles that show it best. Imports no torch."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import expit
+
+from pathlens import keys
+from pathlens.io.geometry import coordinates
+from pathlens.io.info import open_image, section_info
+from pathlens.subtype.card import PRACTICE, TABLE, Card
+from pathlens.subtype.card import RESEARCH_ONLY as RESEARCH_ONLY
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from pathlens.subtype.calibration import Calibration
+
+INDETERMINATE = "indeterminate"
+LATENT_MEANING = (
+    "Gene latents are the model's inner values, one for each gene of its graph. They are not "
+    "estimates of expression."
+)
+MOST_ATYPICAL = 0.25
+NEAR = 0.1
+"""A probability this close to the threshold gives no call, however narrow its interval."""
+
+
+def make_call(
+    scores: np.ndarray, typical: np.ndarray, calibration: Calibration, card: Card
+) -> dict[str, Any]:
+    """`uns["pathlens"]["subtype"]`, from the members' scores (tiles x members)."""
+    low, chance, high = _estimate(scores[typical].astype(float), calibration, card.from_spots)
+    threshold = 0.5 if card.from_spots else calibration.threshold
+    # Between the threshold and a half, a call would name the class that is the less likely.
+    bottom, top = sorted((threshold, 0.5))
+    first = low > top and chance >= top + min(NEAR, (1 - top) / 2)
+    second = high < bottom and chance <= bottom - min(NEAR, bottom / 2)
+    reasons, unlike = [], 1 - typical.mean()
+    if not card.beats_chance:
+        reasons.append("The model's own AUROC interval includes chance.")
+    if unlike > MOST_ATYPICAL:
+        what = "The features" if len(typical) == 1 else f"{unlike:.0%} of the tiles"
+        reasons.append(f"{what} are unlike the training data.")
+    if typical.any() and not (first or second):
+        span = f"of {top:.2f}" if top - bottom < 0.005 else f"({bottom:.2f} to {top:.2f})"
+        reasons.append(f"The probability is too near the threshold {span}.")
+    call = INDETERMINATE if reasons else card.names[0 if first else 1]
+
+    sentences = [PRACTICE] if card.practice else []
+    sentences += [f"Indeterminate: {reason[0].lower()}{reason[1:]}" for reason in reasons[:1]]
+    sentences += reasons[1:]
+    if typical.any():
+        what = f"The probability of {card.names[0]}"
+        if card.from_spots:
+            what = f"The tiles' mean probability of {card.names[0]}"
+        sentences.append(f"{what} is {chance:.2f} (95% interval {low:.2f} to {high:.2f}).")
+    if 0 < unlike <= MOST_ATYPICAL:
+        sentences.append(f"Tiles left out as unlike the training data: {(~typical).sum():,}.")
+    sentences += [card.performance(), *_caveat(card), RESEARCH_ONLY]
+    return {
+        "source": "histology",
+        "call": call,
+        "summary": " ".join(sentences),
+        "names": list(card.names),
+        "probability": chance,
+        "low": low,
+        "high": high,
+        "threshold": threshold,
+        "reasons": reasons,
+        "practice": card.practice,
+        "model": card.sentences(),
+    }
+
+
+def _estimate(scores: np.ndarray, calibration: Calibration, by_tile: bool) -> list[float]:
+    """The probability between the ends of its interval."""
+    if not len(scores):
+        return [np.nan] * 3
+    tiles, members = scores.mean(axis=1), scores.mean(axis=0)
+    variance = members.var(ddof=1) / len(members) + tiles.var() / len(tiles)
+    error = 1.96 * np.sqrt(calibration.variance(tiles.mean()) + calibration.slope**2 * variance)
+    odds = calibration.log_odds(tiles if by_tile else tiles.mean())
+    return [float(np.mean(expit(odds + shift))) for shift in (-error, 0, error)]
+
+
+def _caveat(card: Card) -> list[str]:
+    if card.from_spots:
+        return ["Tiles are calibrated against RNA; the slide's call is untested on patients."]
+    if card.encoder["name"] == TABLE:
+        return []
+    return ["Only the slide's probability is calibrated: the map ranks its tiles."]
+
+
+def extreme_tiles(adata: AnnData, count: int = 6) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that are most like the first class, and those most like the second."""
+    chance = adata.obs[keys.BASAL].to_numpy(float)
+    order = np.argsort(chance, kind="stable")[: np.isfinite(chance).sum()]
+    count = min(count, len(order) // 2)
+    return order[::-1][:count], order[:count]
+
+
+def tile_pictures(adata: AnnData, rows: np.ndarray, side: int = 96) -> np.ndarray | None:
+    """These tiles' pixels, (rows, side, side, 3); None without an image."""
+    if (image := open_image(adata)) is None:
+        return None
+    info = section_info(adata)
+    span = (info.spot_um if info.is_slide else max(info.pitch_um, 100)) / info.microns_per_pixel
+    pictures = np.empty((len(rows), side, side, 3), np.uint8)
+    for number, (x, y) in enumerate(coordinates(adata)[rows] - span / 2):
+        pictures[number] = image.read(x, y, span, span, side, side)
+    return pictures

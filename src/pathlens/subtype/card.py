@@ -1,0 +1,95 @@
+"""What a subtype model says about itself. It names no patient, file or folder."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+GRAPH, NO_GRAPH, MLP = MODELS = ("graph", "no graph", "MLP")
+TABLE = "table"
+"""The encoder's name where the features are a table's columns."""
+RESEARCH_ONLY = "For research use only."
+PRACTICE = "Practice, not PDAC: this model learned from pieces of a breast cancer section."
+
+
+@dataclass(frozen=True)
+class Card:
+    """The content of card.json."""
+
+    names: list[str]
+    """The two classes. Probabilities are those of the first."""
+    genes: list[str]
+    encoder: dict[str, Any]
+    """What made the features: its name, pooling, tile size and the pixel size that it saw."""
+    cohort: dict[str, Any]
+    """`unit` (patients or spots), their number `n` and `n_first`, and the `files` that they came
+    from; and the kind and number of the groups that were held out, `held_out` and `groups`."""
+    metrics: list[dict[str, Any]]
+    """The rows of metrics.csv. The first is the graph model's, on everyone."""
+    roc: dict[str, list[float]]
+    """Each model's sensitivity at false positive rates from 0 to 1, evenly spaced."""
+    reliability: list[dict[str, float]]
+    """The graph model's `predicted` and `observed` shares in bins, with `low`, `high` and `n`."""
+    settings: dict[str, Any]
+    seed: int
+    practice: bool = False
+
+    @property
+    def auroc(self) -> float:
+        return self.metrics[0]["auroc"]
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The AUROC's 95% interval."""
+        return self.metrics[0]["auroc_low"], self.metrics[0]["auroc_high"]
+
+    @property
+    def beats_chance(self) -> bool:
+        return self.interval[0] > 0.5
+
+    @property
+    def tile_um(self) -> float | None:
+        return self.encoder.get("tile_um") or None
+
+    @property
+    def from_spots(self) -> bool:
+        """Whether each tile had its own label, from RNA, and not its patient's."""
+        return self.cohort["unit"] == "spots"
+
+    def performance(self) -> str:
+        measured, cohort, (low, high) = self.metrics[0], self.cohort, self.interval
+        if self.from_spots:
+            where = f"{cohort['n']:,} spots in {cohort['groups']} held-out {cohort['held_out']}"
+        else:
+            where = f"{cohort['n']:,} held-out {cohort['held_out']}"
+        sentence = (
+            f"Measured on {where}: AUROC {self.auroc:.2f} (95% interval {low:.2f} to {high:.2f}), "
+            f"sensitivity {measured['sensitivity']:.0%}, specificity {measured['specificity']:.0%}."
+        )
+        if cohort["held_out"] == "blocks":
+            sentence += " The blocks share their sections, so other patients are untested."
+        return sentence
+
+    def sentences(self) -> list[str]:
+        """The card in plain words."""
+        cohort, (first, second) = self.cohort, self.names
+        files = "section" if self.from_spots else "slide"
+        units = cohort["unit"] if self.from_spots else cohort["held_out"]
+        return [
+            *([PRACTICE] if self.practice else []),
+            f"Trained on {cohort['n']:,} {units} ({cohort['n_first']:,} {first}, "
+            f"{cohort['n'] - cohort['n_first']:,} {second}) from {cohort['files']:,} "
+            f"{files}{'s' * (cohort['files'] > 1)}, with a graph of {len(self.genes)} genes.",
+            self._features(),
+            self.performance(),
+            *([] if self.beats_chance else ["That includes chance, so it makes no calls."]),
+            RESEARCH_ONLY,
+        ]
+
+    def _features(self) -> str:
+        encoder = self.encoder
+        if encoder["name"] == TABLE:
+            return f"It reads {len(encoder['columns']):,} features from a table."
+        tiles = f" of {self.tile_um:g} µm tiles" if self.tile_um else ""
+        seen = f", seen at {encoder['seen_mpp']:.2f} µm/px" if encoder.get("seen_mpp") else ""
+        return f"It reads {encoder['name']} features{tiles}{seen}."

@@ -1,0 +1,127 @@
+"""A trained H&E subtype model, and the folder or Hugging Face repository that holds it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pathlens.errors import PathlensError
+from pathlens.histology.encoders import check_same_features, encoder_record
+from pathlens.model_folder import CARD, WEIGHTS, ModelFormat
+from pathlens.subtype.calibration import Calibration
+from pathlens.subtype.card import TABLE, Card
+from pathlens.subtype.network import Ensemble
+from pathlens.subtype.report import check_report_folder, write_report
+from pathlens.subtype.typicality import Typicality
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from anndata import AnnData
+
+FORMAT = ModelFormat("pathlens-subtype", 1, "calls subtypes")
+_HUB_ID = re.compile(r"([A-Za-z0-9][\w-]+)/\w[\w.-]*", re.ASCII)
+_SHARPER = 1.25
+
+
+@dataclass(frozen=True, eq=False)
+class SubtypeModel:
+    """Everything needed to score a slide's tiles."""
+
+    network: Ensemble
+    calibration: Calibration
+    typicality: Typicality
+    card: Card
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """The evaluation, by file name. Only a model that was just trained has it."""
+
+    @property
+    def tile_um(self) -> float | None:
+        """None if the features came from a table, or from files that state no size in microns."""
+        return self.card.tile_um
+
+    def check_features(self, record: Mapping[str, Any]) -> None:
+        """Refuse features of another encoder, pooling, tile size or resolution."""
+        own = self.card.encoder
+        if own["name"] == TABLE:
+            if list(record.get("columns", ())) == own["columns"]:
+                return
+            raise PathlensError(
+                "This model reads features from a table, not from tiles. Give it a table that has "
+                f"its columns, such as {own['columns'][0]}."
+            )
+        if record["name"] == TABLE:
+            raise PathlensError("This model reads tiles, not a table. Give it a slide.")
+        check_same_features(own, record)
+        if 0 < _SHARPER * record["seen_mpp"] < own["seen_mpp"]:
+            raise PathlensError(
+                f"The model saw {own['seen_mpp']:.2g} µm a pixel, and these features are of a "
+                "sharper image. Give it the slide itself, which it will see as coarsely."
+            )
+
+    def fits(self, adata: AnnData) -> bool:
+        """Whether these tiles already have the features that the model reads."""
+        try:
+            self.check_features(encoder_record(adata))
+        except PathlensError:
+            return False
+        return True
+
+    @torch.no_grad()
+    def score(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """By tile: each member's score, the gene latents, and whether it is a typical one."""
+        tiles = torch.tensor(features, dtype=torch.float32)
+        scores, latents = self.network.head(self.network.hidden(tiles))
+        typical = self.typicality(self.network.standardised(tiles))
+        return scores.T.numpy(), latents.mean(0).numpy(), typical.numpy()
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write safetensors weights, a JSON card, and the evaluation's tables and figures."""
+        folder = Path(folder).expanduser()
+        check_report_folder(folder, overwrite)
+        card = asdict(self.card) | {"calibration": asdict(self.calibration)}
+        FORMAT.write(folder, card, _together(self.network, self.typicality).state_dict(), overwrite)
+        write_report(folder, self.card, self.tables)
+
+    @classmethod
+    def load(cls, source: str | PathLike[str]) -> SubtypeModel:
+        """Read a folder that `save` wrote, or download `owner/name` from Hugging Face.
+
+        Only text can be an id, and not if it starts with a folder that exists.
+        """
+        named = _HUB_ID.fullmatch(source) if isinstance(source, str) else None
+        on_hub = named and not Path(named[1]).exists()
+        return FORMAT.read(_download(str(source)) if on_hub else source, cls._build)
+
+    @classmethod
+    def _build(cls, stored: dict[str, Any], tensors: dict[str, Tensor]) -> SubtypeModel:
+        card = Card(**{entry.name: stored[entry.name] for entry in fields(Card)})
+        members, width, hidden = tensors["network.weights.0"].shape
+        network, typicality = Ensemble(members, width, hidden, len(card.genes)), Typicality(width)
+        _together(network, typicality).requires_grad_(False).load_state_dict(tensors)
+        return cls(network, Calibration(**stored["calibration"]), typicality, card)
+
+
+def _together(network: Ensemble, typicality: Typicality) -> nn.Module:
+    return nn.ModuleDict({"network": network, "typicality": typicality})
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        folder = Path(hf_hub_download(name, CARD)).parent
+        hf_hub_download(name, WEIGHTS, revision=folder.name)  # the same commit as the card's
+    except Exception as error:  # the hub's client and its transports share no base class
+        raise PathlensError(
+            f"{name} is not a folder here, and Hugging Face gave no model of that name. Check the "
+            "spelling and the connection; for a private model, run 'hf auth login' first."
+        ) from error
+    return folder

@@ -1,0 +1,123 @@
+"""A practice cohort, cut from the shipped breast cancer section. It is practice, not PDAC."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import tifffile
+
+from pathlens.atomic import check_writable, replacing
+from pathlens.cache import cache_dir
+from pathlens.errors import PathlensError
+from pathlens.histology.stain import objection
+from pathlens.io.demo import read_demo
+from pathlens.io.geometry import coordinates
+from pathlens.io.info import open_image, section_info
+from pathlens.io.tables import write_table
+from pathlens.progress import Progress
+from pathlens.subtype.module import module_of
+from pathlens.subtype.predict import predict_subtype
+from pathlens.subtype.train import train_subtype
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from pathlens.subtype.model import SubtypeModel
+
+NAMES = ("carcinoma-rich", "stroma-rich")
+EPITHELIUM = ("KRT8", "KRT18", "EPCAM", "CDH1", "CLDN3", "CLDN4", "CD24", "GATA3", "FOXA1", "MUC1")
+STROMA = ("COL1A1", "COL1A2", "COL3A1", "DCN", "LUM", "SPARC", "VIM", "AEBP1", "CD74", "C1QA")
+PER_CLASS = 24
+STAGE = "Making the practice cohort"
+# In pixels of the shipped image, of which a tile has about 25.
+_SLIDE = np.s_[360:1310, 400:1110]
+_PIECE, _MARGIN, _LEAST_SPOTS = 101, 25, 18
+
+
+@dataclass(frozen=True)
+class Practice:
+    """The files that a user would bring."""
+
+    cohort: Path
+    module: Path
+    slide: Path
+    """A part of the section that no piece of the cohort touches."""
+
+
+def make_practice(
+    folder: str | PathLike[str] | None = None, *, progress: Progress | None = None
+) -> Practice:
+    """Cut the section into small slides, each standing for a patient, and label them by their RNA.
+
+    They go into the cache, or into `folder`, which has to be new or empty.
+    """
+    progress = progress or Progress()
+    progress.report(STAGE)
+    place = cache_dir("practice") if folder is None else Path(folder).expanduser()
+    if folder is not None and place.is_dir() and any(place.iterdir()):
+        raise PathlensError(f"{place} is not empty. Choose a new folder for the practice cohort.")
+    check_writable(place)
+    practice = Practice(place / "cohort.csv", place / "module", place / "Practice, not PDAC.tif")
+    section = read_demo()
+    image = open_image(section)
+    if image is None:
+        raise PathlensError("The shipped section has lost its image. Reinstall napari-pathlens.")
+    pixels, scale = image.overview(max(image.shape))
+    size = section_info(section).microns_per_pixel / scale
+    expression = _pieces(section, scale)
+    lead = expression[list(EPITHELIUM)].mean(axis=1) - expression[list(STROMA)].mean(axis=1)
+    glass, pieces = np.median(pixels[:100], axis=(0, 1)), []
+    for x, y in lead.sort_values(ascending=False).index:
+        piece = np.full((_PIECE + 2 * _MARGIN + 1,) * 2 + (3,), glass, np.uint8)
+        piece[_MARGIN:, _MARGIN:][:_PIECE, :_PIECE] = pixels[y : y + _PIECE, x : x + _PIECE]
+        if not objection(piece):  # so small a piece can lack eosin altogether
+            pieces.append(piece)
+    rows = []
+    for number, piece in enumerate([*pieces[:PER_CLASS], *pieces[::-1][:PER_CLASS]]):
+        progress.report(STAGE, number, 2 * PER_CLASS)
+        name = f"piece {number + 1}"
+        _write_slide(place / f"{name}.tif", piece, size)
+        tier = "high" if number % PER_CLASS < PER_CLASS / 2 else "low"
+        rows.append((f"{name}.tif", name, NAMES[number // PER_CLASS], tier, "practice, not PDAC"))
+    _write_slide(practice.slide, pixels[_SLIDE], size)
+    module_of(expression, expression.columns).save(practice.module, overwrite=True)
+    columns = ["slide", "patient", "label", "confidence", "practice"]
+    write_table(pd.DataFrame(rows, columns=columns), practice.cohort)
+    return practice
+
+
+def train_practice(practice: Practice, *, progress: Progress | None = None) -> SubtypeModel:
+    """Train as on any cohort, with the encoder that needs no download."""
+    return train_subtype(
+        practice.cohort, practice.module, encoder="texture", device="cpu", progress=progress
+    )
+
+
+def run_practice(*, progress: Progress | None = None) -> tuple[AnnData, SubtypeModel]:
+    """Make the cohort, train on it, and predict the practice slide."""
+    practice = make_practice(progress=progress)
+    model = train_practice(practice, progress=progress)
+    return predict_subtype(practice.slide, model, device="cpu", progress=progress), model
+
+
+def _pieces(section: AnnData, scale: float) -> pd.DataFrame:
+    """Log expression of the squares outside the practice slide, by their corner's (x, y)."""
+    corners = (coordinates(section) * scale // _PIECE * _PIECE).astype(int)
+    seen = section[:, [*EPITHELIUM, *STROMA]].to_df()
+    squares = seen.assign(depth=np.ravel(section.X.sum(axis=1))).groupby([*corners.T])
+    sums = squares.sum()[squares.size() >= _LEAST_SPOTS]
+    x, y = (sums.index.get_level_values(level) for level in (0, 1))
+    sums = sums[(x >= _SLIDE[1].stop) | (y >= _SLIDE[0].stop)]
+    depth = sums.pop("depth")
+    return np.log1p(1e4 * sums.div(depth, axis=0))
+
+
+def _write_slide(path: Path, pixels: np.ndarray, microns_per_pixel: float) -> None:
+    with replacing(path) as scratch:
+        dots = (1e4 / microns_per_pixel,) * 2
+        tifffile.imwrite(scratch, pixels, resolution=dots, resolutionunit="CENTIMETER")

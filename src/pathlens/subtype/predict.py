@@ -1,0 +1,230 @@
+"""Map the subtype: from a section's RNA, or from H&E with a trained model."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy.special import expit
+
+from pathlens import keys
+from pathlens.errors import PathlensError, PixelSizeNeeded
+from pathlens.histology.embedding import embed_spots, ready_network
+from pathlens.histology.encoders import UNKNOWN, Encoder, encoder_record, find_encoder
+from pathlens.histology.tiling import tile_slide, tile_source
+from pathlens.io.frame import spots_um
+from pathlens.io.info import section_info
+from pathlens.io.section import read_section
+from pathlens.io.slides import bare_slide, read_slide, with_features, with_tiles
+from pathlens.progress import Progress
+from pathlens.subtype import sources
+from pathlens.subtype.call import make_call
+from pathlens.subtype.card import TABLE
+from pathlens.subtype.signatures import MOFFITT, Signature
+from pathlens.subtype.spots import score_spots
+
+if TYPE_CHECKING:
+    from shapely import Geometry
+
+    from pathlens.subtype.model import SubtypeModel
+
+Place = str | PathLike[str]
+STAGE = "Scoring the tiles"
+_AT_ONCE = 4096
+
+
+def predict_subtype(
+    data: AnnData | Place,
+    model: SubtypeModel | Place | None = None,
+    *,
+    signature: Signature = MOFFITT,
+    image: Place | None = None,
+    sample: str | None = None,
+    microns_per_pixel: float | None = None,
+    encoder: Place | Encoder | None = None,
+    device: str = "auto",
+    progress: Progress | None = None,
+) -> AnnData:
+    """Score a section, a slide, its tiles, a feature file or a slide's table of features.
+
+    Without a `model` (one, its folder or a Hugging Face id), a section is scored by its RNA.
+    `encoder` is needed only for local weights, or to name features whose file does not. Returns the
+    same AnnData for a section or for tiles that have features, and otherwise a new one.
+
+    Writes `obs["basal_probability"]` and `uns["pathlens"]["subtype"]`; with a model, also
+    `obs["tile_typical"]` and `obsm["gene_latents"]`.
+    """
+    progress = progress or Progress()
+    if isinstance(model, str | PathLike):
+        from pathlens.subtype.model import SubtypeModel
+
+        progress.report("Loading the model")
+        model = SubtypeModel.load(model)
+    chosen = None if encoder is None else find_encoder(encoder)
+    if not isinstance(data, AnnData):
+        options = {"image": image, "sample": sample, "microns_per_pixel": microns_per_pixel}
+        data = _read(Path(data).expanduser(), model, chosen, options, progress)
+    if model is None:
+        score_spots(data, signature=signature, progress=progress)
+        return data
+    is_slide = section_info(data).is_slide
+    if is_slide and data.n_vars:
+        model.check_features(encoder_record(data))
+        return _score_features(data, model, progress)
+    chosen = _ready_encoder(data, model, chosen, device, progress)
+    if is_slide and not data.n_obs:
+        data = tiles_for(data, model, progress=progress)
+    return _score_image(data, model, chosen, device, progress)
+
+
+def tiles_for(
+    slide: AnnData,
+    model: SubtypeModel,
+    *,
+    regions: Geometry | None = None,
+    progress: Progress | None = None,
+) -> AnnData:
+    """The slide's tiles at the model's size, with no features yet."""
+    return tile_slide(slide, tile_um=_tile_size(model), regions=regions, progress=progress)
+
+
+class _Scores:
+    """The model's answers, as they come in."""
+
+    def __init__(self, model: SubtypeModel, count: int) -> None:
+        self.model = model
+        self.members = np.zeros((count, model.network.members), np.float32)
+        self.latents = np.zeros((count, len(model.card.genes)), np.float32)
+        self.typical, self.chance = np.zeros(count, bool), np.full(count, np.nan)
+        self.done = 0
+
+    def add(self, rows: np.ndarray, features: np.ndarray) -> None:
+        members, self.latents[rows], self.typical[rows] = self.model.score(features)
+        chance = expit(self.model.calibration.log_odds(members.mean(axis=1, dtype=float)))
+        self.members[rows], self.chance[rows] = (
+            members,
+            np.where(self.typical[rows], chance, np.nan),
+        )
+        self.done += len(rows)
+
+    def store(self, adata: AnnData, spread: Any = slice(None)) -> AnnData:
+        """`spread` gives each row of `adata` its tile."""
+        card = self.model.card
+        call = make_call(self.members, self.typical, self.model.calibration, card)
+        columns = {keys.BASAL: self.chance[spread], keys.TYPICAL: self.typical[spread]}
+        adata.obs = adata.obs.assign(**columns)
+        adata.obsm[keys.LATENTS] = pd.DataFrame(self.latents[spread], adata.obs_names, card.genes)
+        adata.uns[keys.ROOT] = {**adata.uns.get(keys.ROOT, {}), keys.SUBTYPE: call}
+        return adata
+
+
+def _score_features(tiles: AnnData, model: SubtypeModel, progress: Progress) -> AnnData:
+    scores = _Scores(model, tiles.n_obs)
+    for rows in np.array_split(np.arange(tiles.n_obs), tiles.n_obs // _AT_ONCE + 1):
+        scores.add(rows, np.asarray(tiles.X[rows]))
+        progress.report(STAGE, scores.done, tiles.n_obs, values=scores.chance.copy())
+    return scores.store(tiles)
+
+
+def _score_image(
+    data: AnnData, model: SubtypeModel, encoder: Encoder, device: str, progress: Progress
+) -> AnnData:
+    info, size = section_info(data), _tile_size(model)
+    patches, spread = data, np.arange(data.n_obs)
+    if info.platform == "visium_hd":
+        patches, spread = _one_bin_a_tile(data, size)
+    scores = _Scores(model, patches.n_obs)
+
+    def on_batch(rows: np.ndarray, features: np.ndarray) -> None:
+        for part in np.array_split(np.arange(len(rows)), len(rows) // _AT_ONCE + 1):
+            scores.add(rows[part], features[part])
+        progress.report(STAGE, scores.done, patches.n_obs, values=scores.chance[spread])
+
+    embedded = embed_spots(
+        patches,
+        encoder=encoder,
+        tile_um=size,
+        coarsen_to=model.card.encoder["seen_mpp"] or None,
+        device=device,
+        on_batch=on_batch,
+        progress=Progress(lambda _: progress.check()),
+    )
+    return scores.store(embedded if info.is_slide else data, spread)
+
+
+def _one_bin_a_tile(section: AnnData, tile_um: float) -> tuple[AnnData, np.ndarray]:
+    """The middle bin of each tile-sized square, and each bin's square."""
+    cells, within = np.divmod(spots_um(section), tile_um)
+    order = np.argsort(np.abs(within - tile_um / 2).sum(axis=1))
+    _, first, square = np.unique(cells[order], axis=0, return_index=True, return_inverse=True)
+    return sources.bare_spots(section)[order[first]].copy(), square[np.argsort(order)]
+
+
+def _tile_size(model: SubtypeModel) -> float:
+    name = model.card.encoder["name"]
+    if name == TABLE:
+        model.check_features({"name": UNKNOWN})
+    if name == UNKNOWN or not model.tile_um:
+        raise PathlensError(
+            "This model learned from imported features whose encoder or tile size is not known, so "
+            "it cannot read an image. Give it a feature file that was made in the same way."
+        )
+    return model.tile_um
+
+
+def _ready_encoder(
+    data: AnnData, model: SubtypeModel, encoder: Encoder | None, device: str, progress: Progress
+) -> Encoder:
+    """The encoder, once it is sure that its features of this image will suit the model."""
+    own, info, size = model.card.encoder, section_info(data), _tile_size(model)
+    finest = info.microns_per_pixel / tile_source(data, size).scale
+    encoder = encoder or find_encoder(own["name"])
+    network = ready_network(encoder, device, progress)
+    coming = {
+        "name": network.encoder.name,
+        "pooling": network.encoder.pooling,
+        "width": network.width,
+        "weights": network.weights,
+        "seen_mpp": max(finest, own["seen_mpp"]),
+    }
+    if info.is_slide and data.n_obs:
+        coming |= {"tile_um": info.spot_um, "tile": f"{info.spot_um:g} µm"}
+    model.check_features(own | coming)
+    return encoder
+
+
+def _read(
+    path: Path,
+    model: SubtypeModel | None,
+    encoder: Encoder | None,
+    options: dict[str, Any],
+    progress: Progress,
+) -> AnnData:
+    kind, size = sources.kind_of(path), options["microns_per_pixel"]
+    if kind == TABLE and model and model.card.encoder["name"] == TABLE:
+        row = sources.slide_table(path, model.card.encoder["columns"]).rename(path.stem)
+        tile = with_tiles(bare_slide(path.stem, 1.0), np.zeros((1, 2)), np.zeros((1, 2), int), 1)
+        return with_features(tile, row.to_numpy(np.float32)[None], dict(model.card.encoder))
+    if kind not in (sources.SLIDE, sources.FEATURES):
+        return read_section(path, progress=progress, **options)
+    if model is None:
+        raise PathlensError(
+            f"{path.name} has no RNA, so it needs an H&E model (--model). 'pathlens subtype train' "
+            "makes one, and 'pathlens demo --subtype' shows how."
+        )
+    if kind == sources.SLIDE:
+        return read_slide(path, microns_per_pixel=size, progress=progress)
+    if not model.tile_um:  # it knows its tiles only in pixels, and has to be given them so
+        return sources.imported(path, encoder, progress)
+    tiles = sources.imported(
+        path, encoder, progress, microns_per_pixel=size, slide=options["image"]
+    )
+    if not encoder_record(tiles)["tile_um"]:
+        raise PixelSizeNeeded(
+            f"{path.name} does not state its pixel size. Give the microns per pixel (--mpp)."
+        )
+    return tiles

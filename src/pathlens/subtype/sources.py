@@ -1,0 +1,139 @@
+"""The features of whatever a cohort's row names: a slide, a feature file or a small table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pathlens import keys
+from pathlens.errors import PathlensError
+from pathlens.histology.embedding import embed_tiles
+from pathlens.histology.encoders import (
+    DEFAULT_ENCODER,
+    UNKNOWN,
+    Encoder,
+    encoder_record,
+)
+from pathlens.histology.tiling import tile_slide
+from pathlens.io.cohort import Cohort
+from pathlens.io.discover import looks_like_features, looks_like_section, looks_like_slide, some
+from pathlens.io.features import read_features
+from pathlens.io.files import plain_name
+from pathlens.io.geometry import coordinates
+from pathlens.io.info import describe
+from pathlens.io.slides import description, read_slide
+from pathlens.io.tables import read_table
+from pathlens.progress import Progress
+from pathlens.subtype.card import TABLE
+
+SLIDE, FEATURES, SECTION = "slide", "feature file", "section"
+_LONG = {"feature": ("name", "measurement"), "value": ()}
+
+
+def kind_of(path: Path) -> str:
+    """`SLIDE`, `FEATURES`, `TABLE`, or else `SECTION`, whose reader says what is wrong."""
+    if looks_like_features(path):
+        return FEATURES
+    if looks_like_slide(path):
+        return SLIDE
+    is_table = plain_name(path).endswith((".csv", ".tsv", ".txt", ".xlsx"))
+    return TABLE if is_table and not looks_like_section(path) else SECTION
+
+
+def within(progress: Progress, stage: str, done: int, total: int) -> Progress:
+    """For one step of many: whatever the step reports, the listener hears of the whole."""
+    progress.report(stage, done, total)
+    return Progress(lambda _: progress.report(stage, done, total))
+
+
+def imported(path: Path, encoder: Encoder | None, progress: Progress, **how: Any) -> AnnData:
+    """A feature file. `encoder` names the features only if the file does not."""
+    how |= {"need_scale": False, "progress": progress}
+    tiles = read_features(path, **how)
+    # The default is nobody's statement about another tool's file.
+    if encoder and encoder.name != DEFAULT_ENCODER and encoder_record(tiles)["name"] == UNKNOWN:
+        return read_features(path, encoder=encoder.name, **how)
+    return tiles
+
+
+def tile_features(
+    path: Path,
+    encoder: Encoder,
+    tile_um: float | None,
+    microns_per_pixel: float | None,
+    most: int,
+    device: str,
+    progress: Progress,
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """Up to `most` tiles' features, and what made them. A slide's other tiles are not encoded."""
+    if kind_of(path) == FEATURES:
+        tiles = imported(path, encoder, progress, microns_per_pixel=microns_per_pixel)
+        tiles = thinned(tiles, most)
+    else:
+        slide = read_slide(path, microns_per_pixel=microns_per_pixel, progress=progress)
+        size = encoder.tile_um if tile_um is None else tile_um
+        tiles = thinned(tile_slide(slide, tile_um=size, progress=progress), most)
+        tiles = embed_tiles(tiles, encoder=encoder, device=device, progress=progress)
+    return np.asarray(tiles.X, np.float32), encoder_record(tiles)
+
+
+def thinned(tiles: AnnData, most: int) -> AnnData:
+    """A random choice that is the same each time, so that cached features serve again."""
+    if tiles.n_obs <= most:
+        return tiles
+    return tiles[np.sort(np.random.default_rng(0).permutation(tiles.n_obs)[:most])].copy()
+
+
+def bare_spots(section: AnnData) -> AnnData:
+    """A section's spots, scale and image without its counts. A part of them keeps the scale."""
+    uns = description(section)
+    if "name" not in uns[keys.ROOT].get(keys.SECTION, {}):
+        uns[keys.ROOT][keys.SECTION] = describe(section)
+    obs = section.obs.filter([keys.ARRAY_ROW, keys.ARRAY_COL]).copy()
+    return AnnData(obs=obs, obsm={keys.SPATIAL: coordinates(section)}, uns=uns)
+
+
+def cohort_columns(cohort: Cohort, patterns: Sequence[str]) -> pd.DataFrame:
+    """The cohort's own columns that match names such as `Cluster_*`, as numbers, by line."""
+    names: list[str] = []
+    for pattern in patterns:
+        wanted = pattern.strip().casefold().replace("[", "[[]")
+        if not (found := [name for name in cohort.others if fnmatchcase(name.casefold(), wanted)]):
+            raise PathlensError(
+                f"{cohort.path.name} has no feature column like {pattern}. Choose from: "
+                f"{some([*cohort.others])}."
+            )
+        names += found
+    return read_table(cohort.path, dict.fromkeys(names, ()), numeric=names)
+
+
+def slide_table(path: Path, columns: Sequence[str] | None = None) -> pd.Series:
+    """One slide's features: rows of `feature` and `value`, or one row under known `columns`."""
+    try:
+        table = read_table(path, _LONG, numeric=["value"])
+    except PathlensError:
+        if columns is None:
+            raise
+        table = read_table(path, dict.fromkeys(columns, ()), numeric=columns)
+        if len(table) > 1:
+            raise PathlensError(
+                f"{path.name} has {len(table):,} rows, and a call is for one slide. Keep one row."
+            ) from None
+        return table.iloc[0][list(columns)]
+    values = table.set_index("feature")["value"]
+    names = list(values.index if columns is None else columns)
+    found = values.index.str.casefold()
+    for name in names:
+        if (found == name.casefold()).sum() != 1:
+            raise PathlensError(f"{path.name} needs exactly one row for the feature {name}.")
+    return values.set_axis(found)[[name.casefold() for name in names]].set_axis(names)
+
+
+def table_record(columns: Sequence[str]) -> dict[str, Any]:
+    return {"name": TABLE, "columns": list(columns)}

@@ -1,0 +1,206 @@
+"""Train the H&E subtype model from a cohort table."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from pathlens.domains.devices import pick_device
+from pathlens.errors import PathlensError
+from pathlens.histology.encoders import DEFAULT_ENCODER, Encoder, check_same_features, find_encoder
+from pathlens.io.cohort import Cohort, Row, read_cohort
+from pathlens.io.slides import check_h_and_e, read_slide
+from pathlens.progress import Progress
+from pathlens.subtype import sources
+from pathlens.subtype.bridge import cohort_sections, train_from_sections
+from pathlens.subtype.card import TABLE
+from pathlens.subtype.model import SubtypeModel
+from pathlens.subtype.module import GeneModule, read_module
+from pathlens.subtype.patients import check_distinct, patient_table
+from pathlens.subtype.report import check_report_folder
+from pathlens.subtype.signatures import MOFFITT, Signature
+from pathlens.subtype.splits import Grouping
+from pathlens.subtype.study import HELD_VALUES, Study
+from pathlens.subtype.training import Bags, SubtypeSettings
+
+Place = str | PathLike[str]
+Features = tuple[np.ndarray, dict[str, Any]]
+MOST_TILES = 1000
+"""Of one slide. Their mean is within about 3% of a tile's spread of the whole slide's."""
+MAX_SLIDES = 5000
+
+
+def train_subtype(
+    cohort: Place,
+    module: Place | GeneModule | None = None,
+    *,
+    output: Place | None = None,
+    overwrite: bool = False,
+    encoder: Place | Encoder = DEFAULT_ENCODER,
+    tile_um: float | None = None,
+    microns_per_pixel: float | None = None,
+    label_column: str | None = None,
+    features: str | Sequence[str] | None = None,
+    signature: Signature = MOFFITT,
+    settings: SubtypeSettings | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    progress: Progress | None = None,
+) -> SubtypeModel:
+    """Cross-validate by patient, train on everyone, and save the model in `output` if given.
+
+    Each row of the table has a patient, a label, and a slide, a feature file or a small table.
+    `features` takes the cohort's own columns instead, by names such as "Cluster_*". Rows that are
+    sections go to `train_from_sections`, with `signature`. `microns_per_pixel` serves the rows that
+    have no `mpp`.
+    """
+    progress, settings = progress or Progress(), settings or SubtypeSettings()
+    progress.report("Reading the cohort")
+    table, network = read_cohort(cohort, label_column=label_column), find_encoder(encoder)
+    pick_device(device)
+    if output is not None:
+        check_report_folder(Path(output).expanduser(), overwrite, [table.path])
+    if len(table.rows) > MAX_SLIDES:
+        raise PathlensError(f"A cohort has at most {MAX_SLIDES:,} rows. Use a part of this one.")
+    check_distinct(table)
+    kind = None if features else _kind(table)
+    if kind == sources.SECTION:
+        return train_from_sections(
+            cohort_sections(table, microns_per_pixel),
+            module,
+            patients=[row.patient for row in table.rows],
+            signature=signature,
+            output=output,
+            overwrite=overwrite,
+            encoder=network,
+            tile_um=tile_um,
+            settings=settings,
+            seed=seed,
+            device=device,
+            progress=progress,
+        )
+    if module is None:
+        raise PathlensError(
+            "Training on slides needs a gene module. Give the folder that 'pathlens subtype "
+            "screen' wrote (--module)."
+        )
+    module = module if isinstance(module, GeneModule) else read_module(module)
+    people, names = patient_table(table, label_column, settings.folds)
+    rows = [row for row in table.rows if row.line in set(people["line"])]
+    if left := len(table.rows) - len(rows):
+        progress.report("Reading the cohort", note=f"Rows left out for having no label: {left}.")
+
+    read: Callable[[Row, Progress], Features]
+    if features:
+        read = _from_columns(table, features.split(",") if isinstance(features, str) else features)
+    elif kind == TABLE:
+        read = _from_tables(table, rows[0])
+    else:
+        _check_slides(table, rows, microns_per_pixel, progress)
+
+        def read(row: Row, quiet: Progress) -> Features:
+            size = row.microns_per_pixel or microns_per_pixel
+            return sources.tile_features(
+                row.path, network, tile_um, size, MOST_TILES, device, quiet
+            )
+
+    tiles, sizes, record = _gather(table, rows, read, progress)
+    groups = people["group"].to_numpy()
+    practice = "practice" in map(str.casefold, table.others)
+    model = Study(
+        Bags(tiles, sizes, people["target"].to_numpy(), 1 / np.bincount(groups)[groups]),
+        Grouping(groups),
+        people[["line", "confidence"]],
+        names,
+        record,
+        unit="patients",
+        held_out="pieces" if practice else "patients",
+        files=len(rows),
+        practice=practice,
+    ).run(module, settings, seed, device, progress)
+    if output is not None:
+        progress.report("Saving the model")
+        model.save(output, overwrite=overwrite)
+    return model
+
+
+def _kind(cohort: Cohort) -> str:
+    """What the rows name. Slides and feature files may be mixed."""
+    kinds: dict[str, Row] = {}
+    for row in cohort.rows:
+        if not row.path.exists():
+            raise PathlensError(
+                f"Line {row.line} of {cohort.path.name} names {row.path}, which does not exist. "
+                "Give paths from the table's folder; or, if the table itself holds the features, "
+                "name their columns (--features)."
+            )
+        kind = sources.kind_of(row.path)
+        kinds.setdefault(sources.SLIDE if kind == sources.FEATURES else kind, row)
+    if len(kinds) > 1:
+        (one, first), (other, second) = list(kinds.items())[:2]
+        raise PathlensError(
+            f"Line {first.line} of {cohort.path.name} reads as a {one}, and line {second.line} "
+            f"({second.path.name}) as a {other}. Keep rows of one kind."
+        )
+    return kinds.popitem()[0]
+
+
+def _check_slides(cohort: Cohort, rows: list[Row], size: float | None, progress: Progress) -> None:
+    """Find a bad slide now, and not after hours of encoding the others."""
+    for done, row in enumerate(rows):
+        progress.report("Opening the slides", done, len(rows))
+        if sources.kind_of(row.path) == sources.SLIDE:
+            with cohort.at(row):
+                check_h_and_e(read_slide(row.path, microns_per_pixel=row.microns_per_pixel or size))
+
+
+def _from_columns(cohort: Cohort, patterns: Sequence[str]) -> Callable[[Row, Progress], Features]:
+    table = sources.cohort_columns(cohort, patterns)
+    record = sources.table_record(list(table))
+    return lambda row, _: (table.loc[[row.line]].to_numpy(np.float32), record)
+
+
+def _from_tables(cohort: Cohort, first: Row) -> Callable[[Row, Progress], Features]:
+    with cohort.at(first):
+        columns = sorted(sources.slide_table(first.path).index)
+    record = sources.table_record(columns)
+    return lambda row, _: (
+        sources.slide_table(row.path, columns).to_numpy(np.float32)[None],
+        record,
+    )
+
+
+def _gather(
+    cohort: Cohort, rows: list[Row], read: Callable[[Row, Progress], Features], progress: Progress
+) -> tuple[torch.Tensor, np.ndarray, dict[str, Any]]:
+    """Every row's tiles in one array of bounded size, their numbers, and what made them."""
+    sizes: list[int] = []
+    records, owners, random = [], {}, np.random.default_rng(0)
+    for row in rows:
+        with cohort.at(row):
+            step = sources.within(progress, "Reading the slides", len(sizes), len(rows))
+            values, record = read(row, step)
+            records.append(record)
+            if record["name"] != TABLE:
+                check_same_features(records[0], record)
+                twin = owners.setdefault(hashlib.sha256(values.tobytes()).digest(), row)
+                if twin.patient.casefold() != row.patient.casefold():
+                    raise PathlensError(
+                        f"{row.path.name} is a copy of {twin.path.name}, which has another "
+                        "patient. Keep one of them."
+                    )
+        if not sizes:
+            most = int(np.clip(HELD_VALUES // (len(rows) * values.shape[1]), 1, MOST_TILES))
+            # Only the part that is written takes memory.
+            tiles = np.empty((len(rows) * most, values.shape[1]), np.float32)
+        values = values[np.sort(random.permutation(len(values))[:most])]
+        tiles[sum(sizes) :][: len(values)] = values
+        sizes.append(len(values))
+    middle = sorted(records, key=lambda record: record.get("seen_mpp", 0))[len(records) // 2]
+    return torch.from_numpy(tiles[: sum(sizes)]), np.array(sizes), middle

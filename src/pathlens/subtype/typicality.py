@@ -1,0 +1,60 @@
+"""Whether a tile is like those that a model learned from."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from pathlens.subtype.network import Ensemble
+from pathlens.subtype.training import Bags, Split
+
+COMPONENTS = 32
+_QUANTILE = 0.99
+_ALLOWANCE = 1.25
+
+
+class Typicality(nn.Module):
+    """Mahalanobis distance of standardised features, with one variance for all minor directions."""
+
+    axes: Tensor
+    variances: Tensor
+    """Along each axis, and last that of every other direction."""
+    limit: Tensor
+
+    def __init__(self, n_features: int) -> None:
+        super().__init__()
+        count = min(COMPONENTS, n_features)
+        self.register_buffer("axes", torch.zeros(n_features, count))
+        self.register_buffer("variances", torch.ones(count + 1))
+        self.register_buffer("limit", torch.tensor(0.0))
+
+    def fit(self, network: Ensemble, bags: Bags, splits: Sequence[Split]) -> None:
+        """Set the limit from held-out patients, as a new slide's tiles are held out too."""
+        distances = []
+        for train, held in splits:
+            self._describe(network.standardised(bags.sample(train)))
+            distances.append(self._distance(network.standardised(bags.sample(held))))
+        self.limit = _ALLOWANCE * torch.cat(distances).quantile(_QUANTILE)
+        self._describe(torch.cat([network.standardised(bags.sample(held)) for _, held in splits]))
+
+    def forward(self, standardised: Tensor) -> Tensor:
+        return self._distance(standardised) <= self.limit
+
+    def _describe(self, z: Tensor) -> None:
+        # Fewer axes than a tenth of the tiles: more would be noise, and would trace single tiles.
+        count = min(self.axes.shape[1], max(1, len(z) // 10))
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(0)
+            axes = torch.svd_lowrank(z, count, niter=3)[2]
+        self.axes = nn.functional.pad(axes, (0, self.axes.shape[1] - count))
+        along, rest = self._parts(z)
+        minor = rest.mean() / max(1, z.shape[1] - count)
+        self.variances = torch.cat([along.mean(0), minor[None]]) + 0.01
+
+    def _parts(self, z: Tensor) -> tuple[Tensor, Tensor]:
+        along = (z @ self.axes).square()
+        return along, (z.square().sum(1) - along.sum(1)).clamp_min(0)
+
+    def _distance(self, z: Tensor) -> Tensor:
+        along, rest = self._parts(z)
+        return (along / self.variances[:-1]).sum(1) + rest / self.variances[-1]
