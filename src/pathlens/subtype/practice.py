@@ -35,7 +35,7 @@ STROMA = ("COL1A1", "COL1A2", "COL3A1", "DCN", "LUM", "SPARC", "VIM", "AEBP1", "
 PER_CLASS = 24
 STAGE = "Making the practice cohort"
 # In pixels of the shipped image, of which a tile has about 25.
-_SLIDE = np.s_[360:1310, 400:1110]
+_SLIDE = np.s_[400:1310, 400:1110]
 _PIECE, _MARGIN, _LEAST_SPOTS = 101, 25, 18
 
 
@@ -73,8 +73,7 @@ def make_practice(
     lead = expression[list(EPITHELIUM)].mean(axis=1) - expression[list(STROMA)].mean(axis=1)
     glass, pieces = np.median(pixels[:100], axis=(0, 1)), []
     for x, y in lead.sort_values(ascending=False).index:
-        piece = np.full((_PIECE + 2 * _MARGIN + 1,) * 2 + (3,), glass, np.uint8)
-        piece[_MARGIN:, _MARGIN:][:_PIECE, :_PIECE] = pixels[y : y + _PIECE, x : x + _PIECE]
+        piece = _mounted(pixels[y : y + _PIECE, x : x + _PIECE], glass)
         if not objection(piece):  # so small a piece can lack eosin altogether
             pieces.append(piece)
     rows = []
@@ -84,7 +83,7 @@ def make_practice(
         _write_slide(place / f"{name}.tif", piece, size)
         tier = "high" if number % PER_CLASS < PER_CLASS / 2 else "low"
         rows.append((f"{name}.tif", name, NAMES[number // PER_CLASS], tier, "practice, not PDAC"))
-    _write_slide(practice.slide, pixels[_SLIDE], size)
+    _write_slide(practice.slide, _mounted(pixels[_SLIDE], glass), size)
     module_of(expression, expression.columns).save(practice.module, overwrite=True)
     columns = ["slide", "patient", "label", "confidence", "practice"]
     write_table(pd.DataFrame(rows, columns=columns), practice.cohort)
@@ -115,6 +114,14 @@ def _pieces(section: AnnData, scale: float) -> pd.DataFrame:
     sums = sums[(x >= _SLIDE[1].stop) | (y >= _SLIDE[0].stop)]
     depth = sums.pop("depth")
     return np.log1p(1e4 * sums.div(depth, axis=0))
+
+
+def _mounted(tissue: np.ndarray, glass: np.ndarray) -> np.ndarray:
+    """With a tile's width of glass all round, against which the stain is judged."""
+    height, width, _ = tissue.shape
+    slide = np.full((height + 2 * _MARGIN + 1, width + 2 * _MARGIN + 1, 3), glass, np.uint8)
+    slide[_MARGIN:, _MARGIN:][:height, :width] = tissue
+    return slide
 
 
 def _write_slide(path: Path, pixels: np.ndarray, microns_per_pixel: float) -> None:
