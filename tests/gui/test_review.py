@@ -37,7 +37,7 @@ def test_drawing_moving_naming_and_undoing(reviewer, monkeypatch):
     monkeypatch.setattr(QColorDialog, "getColor", lambda *_: QColor("#00ff00"))
     reviewer.press(page.colour)
     assert notes(reviewer.adata) == [("<b>x</b>, region 1", "=1+1")]
-    assert reviewer.shapes.edge_color[1].tolist() == [0, 1, 0, 1]
+    assert np.allclose(reviewer.shapes.edge_color[1], (0, 0.62, 0, 1), atol=0.01)
     reviewer.user.canvas.setFocus()
     reviewer.keys("Del")
     assert marked(reviewer.adata, "<b>x</b>") == [100]

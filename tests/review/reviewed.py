@@ -7,6 +7,9 @@ import synthetic
 from anndata import AnnData
 
 from pathlens.io.section import complete_section
+from pathlens.review.annotations import annotate
+from pathlens.review.edits import edit_domain, reassign_spots
+from pathlens.review.labellings import labelling
 
 ODD_NAMES = ["<b>x</b>", "=1+1", "Tumör 腫瘍", "a/b", "$a$"]
 
@@ -57,6 +60,15 @@ def marked(adata, name):
 
 
 def domains(adata):
-    from pathlens.review.labellings import labelling
-
     return np.asarray(labelling(adata, "domain").values, object)
+
+
+def reviewed():
+    """With every kind of mark, edit and note. tests/review/saved holds this in each format."""
+    adata = result(synthetic.visium(6, 8, image=False))
+    annotate(adata, adata.obs["band"] == 2, "Picked", source="domain 3")
+    for spot, name in enumerate(ODD_NAMES):
+        annotate(adata, around(adata, spot), name, note=f"{name}\nsecond line")
+    edit_domain(adata, "1", rename="Tumör 腫瘍", colour="#123456", note="<b>solid</b>")
+    reassign_spots(adata, around(adata, 20), "3")
+    return adata

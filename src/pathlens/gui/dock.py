@@ -39,6 +39,10 @@ class Dock(QWidget):
         """The user closed the dock."""
         self.deleteLater()
 
+    def more_style(self) -> str:
+        """Rules for this dock's own widgets."""
+        return ""
+
     def event(self, event: Any) -> bool:
         # napari closes a dock by taking its widget's parent away.
         if event.type() == QEvent.Type.ParentChange:
@@ -48,4 +52,4 @@ class Dock(QWidget):
         return super().event(event)
 
     def _restyle(self) -> None:
-        self.setStyleSheet(style_sheet(self.workspace.viewer.theme))
+        self.setStyleSheet(style_sheet(self.workspace.viewer.theme) + self.more_style())

@@ -104,7 +104,10 @@ def paint_for(section: Section, role: Role) -> Paint | None:
         paint = section.overlay.values(shown)
         return replace(paint, look=paint.look | {"name": shown.title})
     if role in LABELS and LABELS[role] in section.labellings and section.adata.n_obs:
-        return section.overlay.labels(section.labellings[LABELS[role]])
+        paint = section.overlay.labels(section.labellings[LABELS[role]])
+        if role is Role.ANNOTATIONS and section.pyramid and "border_width" in paint.look:
+            paint.look["border_width"] = 0.0  # the tissue still to be marked must be seen
+        return paint
     return None
 
 

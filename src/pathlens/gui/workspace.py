@@ -27,6 +27,7 @@ from pathlens.gui.layers import (
 )
 
 if TYPE_CHECKING:
+    import numpy as np
     from anndata import AnnData
     from napari import Viewer
     from napari.utils.events import Event
@@ -151,11 +152,12 @@ class Workspace(QObject):
                     layer.visible = True
         self.changed.emit()
 
-    def frame(self) -> None:
-        """Fill the canvas with the current section's spots, rather than with the whole slide."""
+    def frame(self, world: np.ndarray | None = None) -> None:
+        """Fill the canvas with some places; by default the spots, rather than the whole slide."""
         if self.current is None:
             return
-        world, camera = self.current.overlay.world, self.viewer.scene.camera
+        world = self.current.overlay.world if world is None else world
+        camera = self.viewer.scene.camera
         if not len(world):
             return
         low, high = world.min(axis=0), world.max(axis=0)

@@ -48,7 +48,7 @@ def write_autosave(adata: AnnData, path: Path) -> None:
 
 def read_autosave(path: Path) -> Snapshot:
     with reading(path, "autosaved edits"), h5py.File(path, "r") as file:
-        content = anndata.io.read_elem(file)
+        content = anndata.io.read_elem(file["/"])
         if content.pop(keys.VERSION) > keys.FORMAT_VERSION:
             raise PathlensError("A newer napari-pathlens made these edits. Update to restore them.")
         return Snapshot(**content)

@@ -14,10 +14,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.colors import to_hex
+from scipy.spatial import KDTree
 
 from pathlens import keys
 from pathlens.errors import PathlensError
 from pathlens.io.discover import some
+from pathlens.io.geometry import coordinates
 from pathlens.progress import Progress
 from pathlens.review import record
 from pathlens.review.labellings import DomainEdits
@@ -28,10 +30,12 @@ from pathlens.review.snapshots import Snapshot
 if TYPE_CHECKING:
     from anndata import AnnData
 
+_RING = 7  # a spot and its neighbours
+
 
 def edit_domain(
     adata: AnnData,
-    name: str,
+    name: str | int,
     *,
     rename: str | None = None,
     colour: Any = None,
@@ -185,8 +189,12 @@ def _clusters(adata: AnnData, spots: np.ndarray, parts: int) -> np.ndarray:
     most = min(len(ascii_lowercase), known.sum())
     if not 2 <= parts <= most:
         raise PathlensError(f"This domain cannot be cut into {parts} parts; the most is {most}.")
-    sample = embedding[known][:: 1 + known.sum() // 20_000]
-    found = KMeans(parts, n_init=10, random_state=0).fit(sample).predict(embedding[known])
+    # Averaged with each spot's nearest, so that the parts are regions and not a speckle.
+    xy, own = coordinates(adata)[spots][known], embedding[known]
+    nearest = KDTree(xy).query(xy, range(1, min(_RING, len(xy) // parts) + 1))[1]
+    smooth = sum((own[column] for column in nearest.T), np.zeros_like(own))
+    sample = smooth[:: 1 + len(smooth) // 20_000]
+    found = KMeans(parts, n_init=10, random_state=0).fit(sample).predict(smooth)
     part = np.zeros(len(embedding), int)
     part[known] = np.argsort(np.argsort(-np.bincount(found, minlength=parts), kind="stable"))[found]
     return part

@@ -92,7 +92,9 @@ def read_regions(path: str | PathLike[str], adata: AnnData) -> list[Region]:
     check_count(len(colours), "classes")
     for name, feature in zip(names, features, strict=True):
         colours[name] = colours[name] or feature.colour
-    spare = iter(free_colours(set(colours.values()), len(colours)))
+    known = {name: entry.colour for name, entry in entries(adata, "classes").items()}
+    colours = {name: colour or known.get(name, "") for name, colour in colours.items()}
+    spare = iter(free_colours({*colours.values(), *known.values()}, len(colours)))
     colours = {name: colour or next(spare) for name, colour in colours.items()}
     return [
         Region(feature.geometry, name, colours[name], clean_note(feature.note))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,10 +12,10 @@ from qtpy.QtWidgets import QComboBox, QFileDialog, QWidget
 from pathlens import keys
 from pathlens.gui.dialogs import suggest
 from pathlens.gui.jobs import Job
-from pathlens.gui.layers import Role
+from pathlens.gui.layers import LABELS, Role
 from pathlens.gui.review import parts, shortcuts
 from pathlens.gui.review.drawings import DOMAIN
-from pathlens.gui.review.outlines import FEW
+from pathlens.gui.review.marks_list import corners, grouped, mark_rows
 from pathlens.gui.review.parts import NameList, NoteField, Row, ToolBar, keyed_button
 from pathlens.gui.widgets import Message, button, column, label, narrow, row
 from pathlens.review import annotations as marking
@@ -30,6 +29,11 @@ if TYPE_CHECKING:
     from pathlens.progress import Progress
     from pathlens.review.record import Mark, Review
 
+_VIEWS = {
+    Role.IMAGE: ("H&&E", "Draw on the tissue alone"),
+    Role.DOMAINS: ("Domains", "Draw over the domains"),
+    Role.ANNOTATIONS: ("Annotations", "Colour what is marked"),
+}
 _FILES = "Annotations (*.geojson *.json *.csv *.tsv *.txt *.xlsx *.gz);;All files (*)"
 
 
@@ -38,6 +42,12 @@ class AnnotatePanel(QWidget):
         super().__init__()
         self._workspace, self._drawings = workspace, workspace.drawings
         self._groups: dict[str, list[Mark]] = {}
+        self.views = {
+            role: button(text, partial(self._show, role), tip)
+            for role, (text, tip) in _VIEWS.items()
+        }
+        for view in self.views.values():
+            view.setCheckable(True)
         self.classes = NameList()
         self.classes.chosen.connect(self._on_class)
         self.classes.renamed.connect(self._rename)
@@ -52,6 +62,7 @@ class AnnotatePanel(QWidget):
         self.tools = ToolBar(self._drawings, parts.TOOLS, 4)
         self.marks = NameList(several=True, editable=False)
         self.marks.chosen.connect(self._on_marks)
+        self.marks.itemDoubleClicked.connect(lambda *_: self._go_to_marks())
         self.mark_class = narrow(QComboBox())
         self.mark_class.setToolTip("Give the chosen marks another class")
         self.mark_class.activated.connect(self._reclass)
@@ -70,6 +81,7 @@ class AnnotatePanel(QWidget):
         changing = row(self.mark_class, self.erase, self.importing)
         changing.setStretch(0, 1)
         layout = column(
+            row(*self.views.values()),
             *(label("Classes", "heading"), self.classes, naming, self.class_note),
             *(self.prompt, self.tools),
             *(label("Marks, the topmost first", "heading"), self.marks, changing),
@@ -82,6 +94,7 @@ class AnnotatePanel(QWidget):
             shortcuts.shortcut(self, f"Ctrl+{at + 1}", partial(self.classes.choose_number, at))
         for signal in (workspace.changed, workspace.committed, self._drawings.changed):
             signal.connect(self._sync)
+        workspace.view_changed.connect(self._sync_views)
         self._drawings.selected.connect(self._follow_canvas)
         self._drawings.tool_changed.connect(self._on_tool)
         self._sync()
@@ -108,10 +121,11 @@ class AnnotatePanel(QWidget):
         self.mark_class.clear()
         for name, entry in classes.items():
             self.mark_class.addItem(parts.swatch(entry.colour), name)
-        self._groups = _grouped(review.marks if review else [])
-        rows = _mark_rows(section, review, self._groups) if section and review else []
+        self._groups = grouped(review.marks if review else [])
+        rows = mark_rows(section, review, self._groups) if section and review else []
         self.marks.fill(rows[::-1])
         self.tools.buttons[DOMAIN].setEnabled(bool(section and keys.DOMAIN in section.labellings))
+        self._sync_views()
         self._sync_choices()
 
     def _sync_choices(self) -> None:
@@ -181,10 +195,24 @@ class AnnotatePanel(QWidget):
             self._drawings.sheet.select(ids)
         self._sync_choices()
 
-    def _follow_canvas(self) -> None:
-        if self._drawings.sheet is not None:
-            self.marks.choose(self._drawings.sheet.selection)
-            self._sync_choices()
+    def _follow_canvas(self, ids: set[str]) -> None:
+        self.marks.choose(ids)
+        self._sync_choices()
+
+    def _go_to_marks(self) -> None:
+        if (section := self._workspace.current) and (marks := self._chosen_marks()):
+            self._workspace.frame(corners(marks)[:, ::-1] * section.info.microns_per_pixel)
+
+    def _show(self, role: Role) -> None:
+        if section := self._workspace.current:
+            self._workspace.show(section, role)
+
+    def _sync_views(self) -> None:
+        if section := self._workspace.current:
+            for role, view in self.views.items():
+                view.setChecked(self._workspace.view(section) is role)
+                stored = LABELS.get(role) in section.labellings and section.adata.n_obs
+                view.setEnabled(bool(section.pyramid if role is Role.IMAGE else stored))
 
     def _on_tool(self) -> None:
         section = self._workspace.current
@@ -225,30 +253,3 @@ class AnnotatePanel(QWidget):
 
 def _note_mark(adata: AnnData, key: str, note: str) -> None:
     marking.edit_marks(adata, [key], note=note)
-
-
-def _grouped(marks: list[Mark]) -> dict[str, list[Mark]]:
-    """Marks by the row that lists them. A large file has one row for each class."""
-    sizes, groups = Counter(mark.source for mark in marks), dict[Any, list[Any]]()
-    for mark in marks:
-        many = mark.source and sizes[mark.source] > FEW
-        groups.setdefault((mark.source, mark.name) if many else mark.id, []).append(mark)
-    return {group[0].id: group for group in groups.values()}
-
-
-def _mark_rows(section: Section, review: Review, groups: dict[str, list[Mark]]) -> list[Row]:
-    rows, numbers = [], Counter[str]()
-    for key, (mark, *more) in groups.items():
-        name, what = mark.name or "No class", mark.source
-        numbers[name] += mark.drawn * (1 + len(more))
-        if more:
-            size = f"{len(more) + 1:,} regions"
-        elif not mark.drawn:
-            size = parts.counted(section, len(mark.shape))
-        else:
-            what, scale = f"region {numbers[name]}", section.info.microns_per_pixel / 1000
-            area, length = mark.shape.area * scale**2, mark.shape.length * scale
-            size = f"{area:.3g} mm²" if area else f"{length:.3g} mm" if length else "point"
-        colour = review.classes[mark.name].colour if mark.name else ""
-        rows.append(Row(key, f"{name}, {what}" if what else name, colour, size, mark.note))
-    return rows

@@ -145,6 +145,7 @@ class CorrectPanel(QWidget):
             self._workspace.show(section, Role.DOMAINS)
             if halves:
                 self._editor.tell(f"Split into {' and '.join(halves)}.")
+                self._choose(halves[1:])
 
         self._editor.flushing.emit()
         self._editor.edit(section, title, change, then)

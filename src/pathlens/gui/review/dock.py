@@ -13,6 +13,7 @@ from pathlens.gui.review.annotate_panel import AnnotatePanel
 from pathlens.gui.review.compare_panel import ComparePanel
 from pathlens.gui.review.correct_panel import CorrectPanel
 from pathlens.gui.review.drawings import PAN, warm_shapes
+from pathlens.gui.review.export_panel import ExportPanel
 from pathlens.gui.review.shortcuts import REDO, SAVE, UNDO, key_name, listing
 from pathlens.gui.review.teach_panel import TeachPanel
 from pathlens.gui.widgets import (
@@ -24,6 +25,7 @@ from pathlens.gui.widgets import (
     label,
     row,
     scrolling,
+    style_of,
     tooltip,
 )
 
@@ -56,6 +58,7 @@ class ReviewDock(Dock):
             "Correct": self.correct,
             "Teach": TeachPanel(workspace),
             "Compare": ComparePanel(workspace),
+            "Export": ExportPanel(workspace),
         }
         self.tabs = QTabWidget()
         self.tabs.setObjectName("pages")
@@ -86,6 +89,14 @@ class ReviewDock(Dock):
     def open_page(self, name: str) -> Any:
         self.tabs.setCurrentIndex(list(self.pages).index(name))
         return self.pages[name]
+
+    def more_style(self) -> str:
+        style = style_of(self.workspace.viewer.theme)
+        return f"""
+            QTreeWidget#names, QPlainTextEdit {{ border: 1px solid {style.bar}; }}
+            QTreeWidget#names::item:selected {{ background: {style.accent}; color: {style.text}; }}
+            QTabWidget#pages > QTabBar::tab {{ padding: 3px 5px; }}
+        """
 
     def sizeHint(self) -> QSize:
         return QSize(340, 800)

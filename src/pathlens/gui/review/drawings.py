@@ -31,7 +31,8 @@ class Drawings(QObject):
     changed = Signal()
     """A section's `Plan` is new."""
     tool_changed = Signal()
-    selected = Signal()
+    selected = Signal(object)
+    """Carries the ids of the marks that were just drawn, or chosen on the canvas."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -91,6 +92,7 @@ class Drawings(QObject):
     def set_pen(self, pen: Callable[[Section, Any], object] | None) -> None:
         """What takes the geometry of new drawings, which otherwise become annotations."""
         self._pen = pen
+        self.use(PAN)  # the same stroke would now do something else
         if section := self._workspace.current:
             self._ink(section)
 
@@ -142,6 +144,8 @@ class Drawings(QObject):
             for geometry in new.values():
                 self._pen(section, geometry)
             new = {}
+        if new:
+            self.selected.emit(set(new))
         if new or changed:
             name, deleted = self.chosen_class(section), all(g is None for g in changed.values())
             title = f"Draw {name}" if new else "Delete a region" if deleted else "Change a region"
@@ -245,6 +249,8 @@ class Drawings(QObject):
     def _on_mode(self) -> None:
         if self.sheet is None or self.sheet.layer.mode != PAN:
             self._clicks = None
+        if self.tool == "transform":  # it would move the layer, and no mark with it
+            QTimer.singleShot(0, lambda: self.use("select"))
         self.tool_changed.emit()
 
     def _on_committed(self, section: Section, changed: set[str]) -> None:

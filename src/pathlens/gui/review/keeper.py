@@ -178,9 +178,7 @@ class Keeper(QObject):
             "Don't save": discard,
             stay: go_back,
         }
-        question = (
-            f"Save the changes to {names}? Its unsaved edits and results will be lost if not."
-        )
+        question = f"Save the changes to {names}? If you do not, they will be lost."
         dialogs.choose(self._workspace.window, "Unsaved changes", question, answers)
 
     def _offer(self, section: Section, path: Path, when: float) -> None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import to_hex, to_rgb, to_rgba_array
 
 from pathlens.gui.draft import shallow_copy
 from pathlens.io.geojson import repaired
@@ -58,12 +59,19 @@ class Plan:
             if crowded or not _editable(mark):
                 others.append(mark)
             else:
-                shapes[mark.id] = _shape(mark.shape, review.classes[mark.name].colour, info)
+                shapes[mark.id] = _shape(mark.shape, ink(review.classes[mark.name].colour), info)
         segments, owner = _segments([mark.shape for mark in others], info)
-        colours = to_rgba_array([entry.colour for entry in review.classes.values()])
+        colours = to_rgba_array([ink(entry.colour) for entry in review.classes.values()])
         code_of = {name: code for code, name in enumerate(review.classes)}
         codes = np.array([code_of[mark.name] for mark in others], int)
         return cls(review, dict(reversed(shapes.items())), segments, colours[codes[owner]])
+
+
+@cache
+def ink(colour: str) -> str:
+    """Outlines are darker than their class, so that they show on spots of that very colour."""
+    red, green, blue = (0.62 * part for part in to_rgb(colour))
+    return to_hex((red, green, blue))
 
 
 def geometry_of(vertices: np.ndarray, kind: str, info: SectionInfo) -> Any:

@@ -177,6 +177,7 @@ class NoteField(QPlainTextEdit):
         self.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 18)
         self._editor, self._keep = editor, keep
         self._about: tuple[Section, str] | None = None
+        self._stored = ""
         self._pause = QTimer(self)
         self._pause.setSingleShot(True)
         self._pause.timeout.connect(self.flush)
@@ -186,11 +187,12 @@ class NoteField(QPlainTextEdit):
     def show_note(self, section: Section | None, choice: list[Row]) -> None:
         about = (section, choice[0].key) if section and len(choice) == 1 else None
         text = choice[0].note if about else ""
-        if about != self._about or not (self.hasFocus() or self._pause.isActive()):
+        news = text not in (self._stored, self.toPlainText().strip())  # as after Undo
+        if about != self._about or (news and not self._pause.isActive()):
             self.flush()
             self.setPlainText(text)
             self._pause.stop()
-        self._about = about
+        self._about, self._stored = about, text
         self.setEnabled(about is not None)
 
     def flush(self) -> None:

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
+from matplotlib.colors import to_rgba_array
 from qtpy.QtCore import QObject, QTimer, Signal
 
-from pathlens.gui.review.outlines import Shape, geometry_of
+from pathlens.gui.review.outlines import Shape, geometry_of, ink
 from pathlens.review.record import new_id
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _CLICK_PIXELS = 8
 class Sheet(QObject):
     drawn = Signal(object, object)
     """Carries the new shapes and the changed ones, as geometry by id; None where deleted."""
-    selected = Signal()
+    selected = Signal(object)
 
     def __init__(self, layer: Shapes, info: SectionInfo) -> None:
         super().__init__()
@@ -53,10 +54,6 @@ class Sheet(QObject):
     def ids(self) -> set[str]:
         return {key for key, _ in self._rows}
 
-    @property
-    def selection(self) -> set[str]:
-        return {self._rows[row][0] for row in self.layer.selected_data if row < len(self._rows)}
-
     def select(self, ids: set[str]) -> None:
         with self._changing():
             self.layer.selected_data = {n for n, (key, _) in enumerate(self._rows) if key in ids}
@@ -74,7 +71,7 @@ class Sheet(QObject):
     def set_colour(self, colour: str) -> None:
         """Of the next shape. napari would also give it to those that are selected."""
         with self._changing(), self.layer.block_update_properties():
-            self.layer.current_edge_color = colour
+            self.layer.current_edge_color = ink(colour)
 
     def _on_data(self, event: Any) -> None:
         if self._ours:
@@ -90,7 +87,8 @@ class Sheet(QObject):
 
     def _on_selected(self, *_: object) -> None:
         if not self._ours:
-            self.selected.emit()
+            chosen = self.layer.selected_data
+            self.selected.emit({key for row, (key, _) in enumerate(self._rows) if row in chosen})
 
     def _soon(self) -> None:
         if not self._ours:
@@ -143,9 +141,9 @@ class Sheet(QObject):
         if stale:
             layer.remove(stale)
             self._rows = [pair for row, pair in enumerate(self._rows) if row not in stale]
-        if any(shape.colour != wanted[key].colour for key, shape in self._rows):
-            self._rows = [(k, replace(shape, colour=wanted[k].colour)) for k, shape in self._rows]
-            layer.edge_color = [shape.colour for _, shape in self._rows]
+        colours = to_rgba_array([wanted[key].colour for key, _ in self._rows])
+        if self._rows and not np.allclose(colours, layer.edge_color, atol=0.01):
+            layer.edge_color = colours
         shown = dict(self._rows)
         missing = [(key, shape) for key, shape in wanted.items() if key not in shown]
         while missing and time.monotonic() - start < _SLICE:

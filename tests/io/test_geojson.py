@@ -1,0 +1,90 @@
+import json
+from contextlib import suppress
+
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pathlens.errors import PathlensError
+from pathlens.io.geojson import read_geojson
+
+BOX = shapely.box(0, 0, 4, 2).__geo_interface__
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("geojson") / "a.geojson"
+
+    def read(content):
+        path.write_text(content if isinstance(content, str) else json.dumps(content), "utf-8-sig")
+        return read_geojson(path)
+
+    return read
+
+
+def feature(geometry=BOX, **properties):
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+def test_qupaths_own_files(data):
+    folder = data / "formats" / "qupath"
+    drawn = read_geojson(folder / "qupath05.geojson", (100, 0))
+    assert [(f.name, f.colour) for f in drawn][:2] == [("UT", "#ff0000"), ("I", "#ff0000")]
+    assert drawn[0].geometry.exterior.coords[0] == (9009, 6277)
+    cells = read_geojson(folder / "test_cell_detections.geojson")
+    assert (cells[0].name, cells[0].colour) == ("Other", "#008080")
+    mixed = read_geojson(folder / "annotated_regions_Qupath.geojson")
+    assert {f.geometry.geom_type for f in mixed} == {"Polygon", "Point"}
+
+
+@pytest.mark.parametrize(
+    ("properties", "expected"),
+    [
+        ({}, ("Unclassified", "", "")),
+        ({"classification": "T", "name": "left"}, ("T", "", "left")),
+        ({"classification": {"name": "T", "colorRGB": -3670016}}, ("T", "#c80000", "")),
+        ({"classification": {"names": ["T", "+"], "color": [1, 2, 3]}}, ("T: +", "#010203", "")),
+        ({"classification": None, "name": 7, "metadata": {"note": "n"}}, ("7", "", "n")),
+    ],
+)
+def test_classes_colours_and_notes(read, properties, expected):
+    one = feature(**properties)
+    for content in (one, [one], {"type": "FeatureCollection", "features": [feature(None), one]}):
+        assert [found[1:] for found in read(content)] == [expected]
+
+
+def test_domains_are_read_only_where_there_are_no_annotations(read):
+    domain = feature(classification="3", name="Domain 3", metadata={"pathlens": "domain"})
+    assert [f.name for f in read([feature(name="A"), domain])] == ["A"]
+    assert [f[1:] for f in read([domain])] == [("3", "", "")]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "damaged"),
+        ('{"features": [', "damaged"),
+        ([1], "damaged"),
+        ({"features": []}, "no regions"),
+        ({"type": "Point", "coordinates": [float("inf"), 1]}, "in no image"),
+    ],
+)
+def test_bad_files(read, content, words):
+    with pytest.raises(PathlensError, match=words):
+        read(content)
+
+
+_scraps = st.recursive(
+    st.none() | st.integers(-9, 9) | st.floats() | st.text(max_size=2),
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["name", "color"]), inner),
+)
+_rings = st.lists(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=4), min_size=1)
+
+
+@given(_scraps | _rings, _scraps)
+def test_any_file_gives_valid_regions_or_a_message(read, coordinates, classification):
+    geometry = {"type": "Polygon", "coordinates": coordinates}
+    with suppress(PathlensError):
+        (found,) = read(feature(geometry, classification=classification))
+        assert found.geometry.is_valid and found.name and len(found.colour) in (0, 7)

@@ -1,0 +1,82 @@
+import os
+import shutil
+from pathlib import Path
+
+import anndata
+import numpy as np
+import pytest
+import synthetic
+from review.reviewed import ODD_NAMES, around, domains, marked, result, reviewed
+
+import pathlens
+from pathlens.errors import PathlensError
+from pathlens.io import check_output
+from pathlens.review import autosave
+from pathlens.review.annotations import annotate, edit_class
+from pathlens.review.labellings import labellings
+from pathlens.review.regions import notes, regions
+
+SAVED = Path(__file__).parent / "saved" / "result-2.h5ad"
+
+
+def same_review(first, second):
+    return all(read(first) == read(second) for read in (labellings, regions, notes))
+
+
+def test_a_review_comes_back_whole_and_is_plain_to_anndata(tmp_path):
+    adata = reviewed()
+    pathlens.write_result(adata, tmp_path / "a.h5ad")
+    assert same_review(pathlens.read_section(tmp_path / "a.h5ad"), adata)
+    plain = anndata.read_h5ad(tmp_path / "a.h5ad")
+    assert plain.obs["domain_reviewed"].tolist() == domains(adata).tolist()
+    assert len(plain.uns["domain_reviewed_colors"]) == plain.obs["domain_reviewed"].nunique()
+    plain.write_h5ad(tmp_path / "b.h5ad")
+    assert same_review(pathlens.read_section(tmp_path / "b.h5ad"), adata)
+
+
+def test_a_file_of_format_2_keeps_opening_and_can_be_edited():
+    adata = pathlens.read_section(SAVED)
+    assert adata.uns["pathlens"]["format_version"] == 2
+    assert [region.name for region in regions(adata)] == ODD_NAMES
+    assert ("Domain Tumör 腫瘍", "<b>solid</b>") in notes(adata)
+    assert domains(adata)[[0, 20, 47]].tolist() == ["Tumör 腫瘍", "3", "3"]
+    edit_class(adata, "Picked", rename="Band")
+    assert marked(adata, "Band") == list(range(32, 48)) and marked(adata, "a/b") == [3]
+
+
+def test_a_class_with_no_marks_is_saved(tmp_path):
+    adata = result()
+    edit_class(adata, "Empty", note="later")
+    pathlens.write_result(adata, tmp_path / "a.h5ad")
+    assert notes(pathlens.read_section(tmp_path / "a.h5ad")) == [("Class Empty", "later")]
+
+
+def test_the_users_own_data_are_never_replaced_but_a_result_is(tmp_path):
+    own, saved = tmp_path / "own.h5ad", tmp_path / "saved.h5ad"
+    synthetic.visium().write_h5ad(own)
+    content, adata = own.read_bytes(), pathlens.read_section(own)
+    pathlens.write_result(adata, saved)
+    moved = shutil.copy(own, tmp_path / "moved.h5ad")
+    for path in (own, moved):
+        with pytest.raises(PathlensError, match="own data"):
+            pathlens.write_result(pathlens.read_section(saved), path, overwrite=True)
+    with pytest.raises(PathlensError, match="own data"):
+        check_output(own, True, [tmp_path / ".." / tmp_path.name / own.name])
+    assert own.read_bytes() == content
+    check_output(saved, True, [saved])
+    pathlens.write_result(adata, saved, overwrite=True)
+
+
+def test_an_autosave_is_small_private_and_for_the_same_data_only(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATHLENS_CACHE", str(tmp_path))
+    adata, fresh = reviewed(), result(synthetic.visium(6, 8, image=False))
+    path = autosave.new_autosave(adata)
+    autosave.write_autosave(adata, path)
+    assert path.stat().st_size < 100_000 and (os.name == "nt" or not path.stat().st_mode & 0o77)
+    assert autosave.autosaves(fresh) == [path] and not autosave.autosaves(result())
+    annotate(fresh, around(fresh, 9), "Replaced")
+    autosave.read_autosave(path).restore(fresh)
+    assert same_review(fresh, adata) and np.array_equal(domains(fresh), domains(adata))
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(PathlensError, match="damaged"):
+        autosave.read_autosave(path)
