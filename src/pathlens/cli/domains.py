@@ -18,10 +18,15 @@ if TYPE_CHECKING:
     from pathlens.pathways import Collection
     from pathlens.progress import Progress
 
+_NOT_FOR_SLIDES = (
+    "A slide's domains come from its tile features, with no pathways and no training. Leave out "
+    "--pathways, --preset, --epochs, --model, --save-model, --sample and --no-image."
+)
+
 
 @app.command()
 def domains(
-    section: Annotated[Path, Argument(help=SECTION_HELP)],
+    section: Annotated[Path, Argument(help=f"{SECTION_HELP} Or a slide, or its tile features.")],
     output: Annotated[Path, Option("--output", "-o", metavar="OUT.h5ad", help="The result.")],
     n_domains: Annotated[
         int | None, Option("--domains", "-k", metavar="N", help="How many. [default: suggested]")
@@ -60,14 +65,21 @@ def domains(
     ] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Find a section's spatial domains and pathway attention."""
+    """Find a section's spatial domains and pathway attention, or a slide's morphology domains."""
     from pathlens.cli.terminal import terminal_progress
-    from pathlens.io import check_output
+    from pathlens.io import check_output, looks_like_features, looks_like_slide, section_info
 
-    check_output(output, overwrite)
+    check_output(output, overwrite, [section, image])
+    trains = (pathways, preset, epochs) != ("wikipathways", "default", None)
+    for_sections = trains or model or save_model or no_image or sample
+    tiled = looks_like_slide(section) or looks_like_features(section)
+    if tiled and recut:
+        raise PathlensError(f"--recut needs a saved result, which {section.name} is not.")
+    if tiled and for_sections:
+        raise PathlensError(_NOT_FOR_SLIDES)
     if recut and (n_domains is None or model or save_model or seed or no_image):
         raise PathlensError("--recut needs -k, and takes no model, --seed or --no-image.")
-    if (model or recut) and (pathways, preset, epochs) != ("wikipathways", "default", None):
+    if (model or recut) and trains:
         raise PathlensError(
             "--pathways, --preset and --epochs shape training, and nothing is trained with "
             "--model or --recut. Leave them out."
@@ -77,7 +89,7 @@ def domains(
 
         check_model_folder(save_model, overwrite)
     how: dict[str, Any] = {"model": model}
-    if not (model or recut):
+    if not (model or recut or tiled):
         how = {
             "pathways": _pathways(pathways, accept_kegg_terms),
             "preset": preset,
@@ -85,11 +97,22 @@ def domains(
         }
 
     with terminal_progress() as progress:
-        adata = pathlens.read_section(
-            section, image=image, microns_per_pixel=mpp, sample=sample, progress=progress
-        )
+        source: dict[str, Any] = {"image": image, "microns_per_pixel": mpp, "progress": progress}
+        adata = None
+        if tiled:
+            from pathlens.histology.embedding import slide_tiles
+
+            adata = slide_tiles(section, device=device, **source)
+        if adata is None:
+            adata = pathlens.read_section(section, sample=sample, **source)
         if recut and n_domains is not None:
             pathlens.recut_domains(adata, n_domains, progress=progress)
+        elif section_info(adata).is_slide:
+            from pathlens.histology.morphology import find_morphology
+
+            if for_sections:
+                raise PathlensError(_NOT_FOR_SLIDES)
+            find_morphology(adata, n_domains, seed=seed, progress=progress)
         else:
             trained = pathlens.find_domains(
                 adata,
@@ -122,8 +145,11 @@ def _pathways(source: str, accepted: bool) -> "Collection":
 
 
 def finish(adata: "AnnData", output: Path | None, overwrite: bool, progress: "Progress") -> str:
+    from pathlens.io import section_info
+
+    rows = "tiles" if section_info(adata).is_slide else "spots"
     summary = (
-        f"Found {adata.obs[keys.DOMAIN].nunique()} domains in {adata.n_obs:,} spots "
+        f"Found {adata.obs[keys.DOMAIN].nunique()} domains in {adata.n_obs:,} {rows} "
         f"(suggested: {adata.uns[keys.ROOT][keys.SUGGESTED_DOMAINS]})."
     )
     if output is None:

@@ -1,4 +1,4 @@
-"""`pathlens embed`, and what `pathlens domains` does with a slide."""
+"""`pathlens embed`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,8 +10,6 @@ from pathlens.errors import PathlensError
 
 if TYPE_CHECKING:
     from anndata import AnnData
-
-    from pathlens.progress import Progress
 
 
 @app.command()
@@ -56,12 +54,11 @@ def embed(
     from pathlens.histology import encoders
     from pathlens.histology.embedding import embed_slide
     from pathlens.io.features import check_features_output
+    from pathlens.io.results import check_not_input
 
+    check_not_input(output, (slide, features, weights, regions))
     as_result = output.suffix.lower() == ".h5ad"
     (io.check_output if as_result else check_features_output)(output, overwrite)
-    for source in (slide, features, weights):
-        if source and source.exists() and output.exists() and output.samefile(source):
-            raise PathlensError(f"{output.name} is an input. Choose another name for the output.")
     if features and (weights or regions or keep_blurred):
         raise PathlensError(
             "--weights, --regions and --keep-blurred shape new features, and --features imports "
@@ -95,20 +92,3 @@ def _regions(path: Path | None, slide: "AnnData") -> list | None:
     from pathlens.review.regions import read_regions
 
     return [region.geometry for region in read_regions(path, slide)]
-
-
-def slide_tiles(
-    path: Path, image: Path | None, mpp: float | None, device: str, progress: "Progress"
-) -> "AnnData | None":
-    """The tiles of a slide or a feature file, with their features. None for anything else."""
-    from pathlens import io
-
-    if io.looks_like_features(path):
-        return io.read_features(path, slide=image, microns_per_pixel=mpp, progress=progress)
-    if not io.looks_like_slide(path):
-        return None
-    if image is not None:
-        raise PathlensError(f"{path.name} is an image already. Leave --image out.")
-    from pathlens.histology.embedding import embed_slide
-
-    return embed_slide(path, microns_per_pixel=mpp, device=device, progress=progress)

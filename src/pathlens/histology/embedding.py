@@ -20,7 +20,9 @@ from pathlens.histology.ahead import READERS, ahead
 from pathlens.histology.encoders import DEFAULT_ENCODER, Encoder, find_encoder
 from pathlens.histology.feature_cache import FeatureCache
 from pathlens.histology.tiling import tile_slide, tile_source
-from pathlens.io.files import file_version, sampled_checksum
+from pathlens.io.discover import looks_like_features, looks_like_slide
+from pathlens.io.features import read_features
+from pathlens.io.files import absolute, file_version, sampled_checksum
 from pathlens.io.geometry import coordinates
 from pathlens.io.images import image_version
 from pathlens.io.info import section_info
@@ -108,6 +110,28 @@ def embed_spots(
     tile_source(section, tile_um)
     network = ready_network(encoder, device, progress)
     return _embed(section, tile_um, network, coarsen_to, on_batch, progress)
+
+
+def slide_tiles(
+    path: Place,
+    *,
+    image: Place | None = None,
+    microns_per_pixel: float | None = None,
+    encoder: Place | Encoder = DEFAULT_ENCODER,
+    device: str = "auto",
+    progress: Progress | None = None,
+) -> AnnData | None:
+    """The tiles and features of a slide, or of a feature file and its `image`. Else None."""
+    path, size = absolute(path), microns_per_pixel
+    if looks_like_features(path):
+        return read_features(path, slide=image, microns_per_pixel=size, progress=progress)
+    if not looks_like_slide(path):
+        return None
+    if image is not None:
+        raise PathlensError(f"{path.name} is an image already. Give no other image with it.")
+    return embed_slide(
+        path, encoder=encoder, microns_per_pixel=size, device=device, progress=progress
+    )
 
 
 def ready_network(encoder: Place | Encoder, device: str, progress: Progress) -> Network:

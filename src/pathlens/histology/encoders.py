@@ -176,7 +176,9 @@ def check_same_features(first: Mapping[str, Any], second: Mapping[str, Any]) -> 
         return high / low if low else 0
 
     remedy = "Make both with the same encoder and tile size."
-    if any(first[key] != second[key] for key in ("name", "pooling", "width")):
+    # A local copy of the same weights may go by another name.
+    known_by = "weights" if first["weights"] and first["weights"] == second["weights"] else "name"
+    if any(first[key] != second[key] for key in (known_by, "pooling", "width")):
         cause = "the encoders differ"
         if UNKNOWN in (first["name"], second["name"]):
             remedy = "Name the encoder when importing features (--encoder), or embed again."

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from pathlens.histology.weights import WEIGHT_FILES, hub_file, local_file, read_
 MOST_ERROR = 0.03
 """The relative error that 16-bit arithmetic may leave in a tile's features."""
 _GPU_BATCH = 128
+_NOT_SHAPE = ("pretrained", "checkpoint_path", "pretrained_cfg", "pretrained_cfg_overlay")
 
 
 class Network:
@@ -30,7 +32,7 @@ class Network:
         self.encoder, self.device = encoder, device
         self.weights = _digest(model.state_dict())
         """Tells one set of weights from another, whatever file they came in."""
-        self.model = model.eval().requires_grad_(False)
+        self.model = model.float().eval().requires_grad_(False)
         self.model.to(device, memory_format=torch.channels_last)
         self._mean, self._std = (
             255 * torch.tensor(values, dtype=torch.float32, device=device).view(3, 1, 1)
@@ -83,7 +85,11 @@ def load_network(encoder: Encoder, device: torch.device) -> Network:
     else:
         file = hub_file(encoder.repository, *WEIGHT_FILES)
     weights = read_weights(file)
-    model = build(encoder)
+    model = None
+    if encoder.gated:  # to draw a billion random weights first would take a minute
+        with suppress(RuntimeError), torch.device("meta"):  # older timm cannot
+            model = build(encoder)
+    model = build(encoder) if model is None else model
     _load(model, weights, f"The weights in {file.name} do not fit {encoder.title}")
     del weights
     return Network(encoder, model, device)
@@ -137,9 +143,6 @@ def _completed(encoder: Encoder) -> Encoder:
     return encoder
 
 
-_NOT_SHAPE = ("pretrained", "checkpoint_path", "pretrained_cfg", "pretrained_cfg_overlay")
-
-
 def _config(encoder: Encoder) -> dict[str, Any]:
     if encoder.weights and not encoder.repository:
         file = local_file(encoder.weights).with_name("config.json")
@@ -157,7 +160,7 @@ def _load(model: nn.Module, weights: Mapping[str, Tensor], complaint: str) -> No
     """Every tensor must find its place, bar the classifier's, or features would be wrong."""
     remedy = "Name the encoder that they belong to."
     try:
-        missing, spare = model.load_state_dict(weights, strict=False)
+        missing, spare = model.load_state_dict(weights, strict=False, assign=True)
     except RuntimeError as error:
         raise PathlensError(f"{complaint}: their shapes differ. {remedy}") from error
     heads = model.pretrained_cfg.get("classifier") or "head"

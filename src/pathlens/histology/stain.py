@@ -65,16 +65,18 @@ def objection(overview: np.ndarray) -> str:
     """Why an image is not brightfield H&E, as the end of a sentence; empty if it is."""
     pixels = _glance(overview)
     lit = pixels.max(axis=2) > 20  # some scans are black around the tissue
-    if lit.mean() < 0.01 or (pixels[lit].min(axis=1) > 40).mean() < 0.5:
+    dimmest = pixels[lit].min(axis=1)
+    if lit.mean() < 0.01 or ((dimmest > 40).mean() < 0.5 and (dimmest > 160).mean() < 0.05):
         return "it is dark, as a fluorescence image is"
-    densities = density(pixels, glass_colour(pixels))[:, lit]
-    coloured = (np.ptp(densities, axis=0) > 0.06) & (densities.max(axis=0) > 0.1)
+    red, green, blue = densities = density(pixels, glass_colour(pixels))
+    coloured = lit & (np.ptp(densities, axis=0) > 0.06) & (densities.max(axis=0) > 0.1)
     if coloured.mean() < 1e-4:
         return "it is grey or blank"
-    red, green, blue = rest = densities[:, coloured & ~inked(densities, 1.3)]
-    eosin = (green > 1.1 * red) & (blue < 0.8 * green)
+    rest = coloured & ~inked(densities, 1.3)
+    eosin = rest & (green > 1.1 * red) & (blue < 0.8 * green)
+    scattered = (eosin[1:] & eosin[:-1]).sum() < 0.5 * eosin.sum()
     # A small biopsy may lie in a ring of ink that is many times its size.
-    if eosin.sum() < max(0.4 * rest.shape[1], 0.02 * coloured.sum()):
+    if scattered or eosin.sum() < max(0.4 * rest.sum(), 0.02 * coloured.sum()):
         return "its colours are not the pink and purple of that stain"
     return ""
 

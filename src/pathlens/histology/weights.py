@@ -15,15 +15,22 @@ class NotFetched(PathlensError):
     """A file of a model could not be downloaded."""
 
 
+def cached_file(repository: str, *names: str) -> Path | None:
+    """The first of the named files that has been downloaded already."""
+    from huggingface_hub import try_to_load_from_cache
+
+    found = (try_to_load_from_cache(repository, name) for name in names)
+    return next((Path(file) for file in found if isinstance(file, str)), None)
+
+
 def hub_file(repository: str, *names: str) -> Path:
     """The first of the named files that a Hugging Face repository has."""
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import errors, hf_hub_download
 
     page = f"huggingface.co/{repository}"
     try:
-        for name in names:
-            if isinstance(cached := try_to_load_from_cache(repository, name), str):
-                return Path(cached)
+        if cached := cached_file(repository, *names):
+            return cached
         for name in names:
             try:
                 return Path(hf_hub_download(repository, name))

@@ -18,8 +18,7 @@ SCANNER_SUFFIXES = (
     ".avs",
 )
 """Of formats that only slides have."""
-TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf2", ".tf8")
-IMAGE_SUFFIXES = (*TIFF_SUFFIXES, ".jpg", ".jpeg", ".png")
+IMAGE_SUFFIXES = (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".jpg", ".jpeg", ".png")
 """Of formats that any picture may have."""
 FEATURE_SUFFIXES = (".h5", ".hdf5")
 

@@ -24,6 +24,7 @@ from pathlens.io.geometry import coordinates, positive
 from pathlens.io.h5ad import check_version
 from pathlens.io.info import Record, section_info
 from pathlens.io.pixel_size import check_given
+from pathlens.io.results import check_not_input
 from pathlens.io.slides import (
     bare_slide,
     check_h_and_e,
@@ -50,6 +51,7 @@ def check_features_output(path: Place, overwrite: bool = False) -> None:
 def write_features(adata: AnnData, path: Place, *, overwrite: bool = False) -> None:
     """Write `features` and `coords` as TRIDENT lays them out, and the slide's description."""
     path, record, info = Path(path).expanduser(), encoder_record(adata), section_info(adata)
+    check_not_input(path, adata=adata)
     check_features_output(path, overwrite)
     side = (record["tile_um"] or info.spot_um) / info.microns_per_pixel
     uns = description(adata)
@@ -63,9 +65,7 @@ def write_features(adata: AnnData, path: Place, *, overwrite: bool = False) -> N
                 file["features"].attrs["encoder"] = record["name"]
                 file["coords"] = np.rint(coordinates(adata) - side / 2).astype(np.int64)
                 file["coords"].attrs["patch_size_level0"] = round(side)
-                ours = file.create_group(keys.ROOT)
-                for key, value in {"obs": obs, "centres": coordinates(adata), "uns": uns}.items():
-                    write_elem(ours, key, value)
+                write_elem(file, keys.ROOT, {"obs": obs, "centres": coordinates(adata), "uns": uns})
             check_free(path, overwrite)  # another program may have taken the name meanwhile
     except (OSError, RuntimeError) as error:
         raise PathlensError(

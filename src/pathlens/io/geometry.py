@@ -13,6 +13,16 @@ from pathlens.io.positions import HD_BIN, VISIUM_BARCODE, legacy_coordinates
 
 _SAMPLED = 2000  # spots that are enough to measure a grid
 _NOMINAL_SPOT_UM = {"visium": 65.0, "legacy_st": 100.0}  # what spot_diameter_fullres stands for
+_NO_PLATFORM = (
+    "The platform is not known, so the coordinates are taken to be microns. "
+    "If they are pixels, give the microns per pixel."
+)
+_NO_NEIGHBOURS = (
+    "No spots are neighbours, so the pixel size comes from the nominal spot diameter and may "
+    "be a tenth off. Give the microns per pixel if you know it."
+)
+SIZE_DOUBTS = (_NO_PLATFORM, _NO_NEIGHBOURS)
+"""The notes that say that a section's pixel size may be wrong."""
 
 
 class Grid(NamedTuple):
@@ -88,10 +98,7 @@ def measure(
         grid = VISIUM
     if grid is None:
         if not size:
-            notes.append(
-                "The platform is not known, so the coordinates are taken to be microns. "
-                "If they are pixels, give the microns per pixel."
-            )
+            notes.append(_NO_PLATFORM)
         size = size or 1.0
         pitch = float(np.median(gaps[:, 0])) * size if gaps.size else size
         return Grid("other", pitch, pitch, pitch, pitch), size
@@ -153,8 +160,5 @@ def _size_from_gaps(
         raise PixelSizeNeeded(
             "The pixel size cannot be measured from a single position. Give the microns per pixel."
         )
-    notes.append(
-        "No spots are neighbours, so the pixel size comes from the nominal spot diameter and may "
-        "be a tenth off. Give the microns per pixel if you know it."
-    )
+    notes.append(_NO_NEIGHBOURS)
     return rough

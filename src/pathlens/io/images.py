@@ -10,7 +10,7 @@ from PIL import Image
 
 from pathlens.errors import PathlensError
 from pathlens.io import limits
-from pathlens.io.discover import TIFF_SUFFIXES, dicom_files
+from pathlens.io.discover import dicom_files
 from pathlens.io.files import file_version, open_binary, plain_name, reading
 from pathlens.io.pyramid import Plane, Pyramid, to_rgb
 
@@ -33,6 +33,12 @@ def image_version(path: Path) -> list[tuple[int, int, int]]:
     return [file_version(file) for file in files]
 
 
+def is_tiff(path: Path) -> bool:
+    """Whatever the file's suffix."""
+    with path.open("rb") as file:
+        return file.read(4) in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+
 def scanner_file(path: Path) -> Any:
     """The file opened by OpenSlide, if it is in a scanner's format; otherwise None."""
     if plain_name(path).endswith((".png", ".jpg", ".jpeg")):
@@ -52,7 +58,7 @@ def read_pixels(path: Path) -> np.ndarray:
 @lru_cache(maxsize=2)
 def _open(path: Path, *_version: object) -> Pyramid:
     planes = _slide_planes(path)
-    if planes is None and path.suffix.lower() in TIFF_SUFFIXES:
+    if planes is None and is_tiff(path):
         planes = _tiff_planes(path)
     if planes is None:
         image = _decode(path)
@@ -120,15 +126,42 @@ def _tiff_planes(path: Path) -> list[Plane] | None:
             return None  # palettes and other colour spaces are left to Pillow
         # Red, green and blue may be three pages; of any other stack, the first page is shown.
         n_pages = 3 if first.samplesperpixel == 1 and len(series.pages) == 3 else 1
-        planes = []
-        for level in series.levels:
+        levels = _levels(tiff, series)
+        planes, spare = [], _spare_bits(_TiffPage(path, levels[-1].pages[0]))
+        for level in levels:
             pages = [_TiffPage(path, page) for page in list(level.pages)[:n_pages]]
             height, width = level.keyframe.imagelength, level.keyframe.imagewidth
             step = first.imagewidth / width
             if abs(first.imagewidth / round(step) - width) < 1:
                 step = round(step)
-            planes.append(Plane(height, width, partial(_fetch_pages, path, pages), step))
+            planes.append(Plane(height, width, partial(_fetch_pages, path, pages, spare), step))
     return planes
+
+
+def _levels(tiff: Any, series: Any) -> list[Any]:
+    """tifffile joins levels that are 2 to 4 times apart. OpenSlide takes any tiled, reduced one."""
+    first = series.keyframe
+    levels = {level.keyframe.imagewidth: level for level in series.levels}
+    for level in (level for other in tiff.series for level in other.levels):
+        page = level.keyframe
+        expected = first.imagelength * page.imagewidth / first.imagewidth
+        alike = page.samplesperpixel == first.samplesperpixel and page.dtype == first.dtype
+        if page.is_reduced and page.is_tiled and alike and abs(page.imagelength - expected) < 2:
+            levels.setdefault(page.imagewidth, level)
+    return [levels[width] for width in sorted(levels, reverse=True)]
+
+
+def _spare_bits(page: "_TiffPage") -> int:
+    """How many of 16 bits are unused. A 12-bit camera's image would otherwise show as black."""
+    if page.dtype.newbyteorder("=") != np.uint16:
+        return 0
+    _, _, height, width, _ = page.shape
+    rows, columns = (np.linspace(0, max(size - 256, 0), 4, dtype=int) for size in (height, width))
+    brightest = max(
+        int(page.read(y, min(y + 256, height), x, min(x + 256, width)).max())
+        for y, x in product(rows, columns)
+    )
+    return min(16 - brightest.bit_length(), 8)
 
 
 class _TiffPage:
@@ -140,8 +173,8 @@ class _TiffPage:
         if np.add(self._offsets, self._sizes).max() > path.stat().st_size:
             raise EOFError("it ends before its pixels do")
         key = page.keyframe
-        self._shape = n_planes, _, height, width, n_samples = key.shaped
-        self._dtype = key.dtype.newbyteorder(key.parent.byteorder)
+        self.shape = n_planes, _, height, width, n_samples = key.shaped
+        self.dtype = key.dtype.newbyteorder(key.parent.byteorder)
         self._raw = key.is_contiguous and key.predictor == 1 and key.fillorder == 1
         self._rows, self._columns = (
             (key.tilelength, key.tilewidth) if key.is_tiled else (key.rowsperstrip, width)
@@ -150,7 +183,7 @@ class _TiffPage:
         if not self._raw:
             _check_decodable(path, self._rows * self._columns)
         self._decode = partial(key.decode, jpegtables=page.jpegtables, jpegheader=key.jpegheader)
-        size = self._rows * self._columns * n_samples * self._dtype.itemsize
+        size = self._rows * self._columns * n_samples * self.dtype.itemsize
         self._segment = lru_cache(max(n_planes, _SEGMENT_CACHE_BYTES // size))(self._read_segment)
 
     def _read_segment(self, index: int) -> np.ndarray | None:
@@ -162,12 +195,12 @@ class _TiffPage:
 
     def read(self, top: int, bottom: int, left: int, right: int) -> np.ndarray:
         """The box as (rows, columns, samples)."""
-        n_planes, *_, n_samples = self._shape
+        n_planes, *_, n_samples = self.shape
         if self._raw:
-            stored = np.memmap(self._path, self._dtype, "r", self._offsets[0], self._shape)
+            stored = np.memmap(self._path, self.dtype, "r", self._offsets[0], self.shape)
             return np.concatenate(list(stored[:, 0, top:bottom, left:right]), axis=2)
-        white = np.iinfo(self._dtype).max if self._dtype.kind in "ui" else 1
-        out = np.full((bottom - top, right - left, n_planes, n_samples), white, self._dtype)
+        white = np.iinfo(self.dtype).max if self.dtype.kind in "ui" else 1
+        out = np.full((bottom - top, right - left, n_planes, n_samples), white, self.dtype)
         for plane, y, x in product(
             range(n_planes),
             range(top - top % self._rows, bottom, self._rows),
@@ -181,6 +214,8 @@ class _TiffPage:
         return out.reshape(*out.shape[:2], -1)
 
 
-def _fetch_pages(path: Path, pages: list[_TiffPage], *box: int) -> np.ndarray:
+def _fetch_pages(path: Path, pages: list[_TiffPage], spare: int, *box: int) -> np.ndarray:
     with reading(path, "an image"):
-        return to_rgb(np.concatenate([page.read(*box) for page in pages], axis=2))
+        parts = [page.read(*box) for page in pages]
+    pixels = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
+    return to_rgb(np.minimum(pixels, 0xFFFF >> spare) << spare if spare else pixels)

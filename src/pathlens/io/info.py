@@ -86,6 +86,12 @@ def open_image(adata: AnnData) -> Pyramid | None:
     return _full_image(record) or _preview(adata, record["name"], record["preview"])
 
 
+def open_preview(adata: AnnData) -> Pyramid | None:
+    """The reduced H&E that a result carries. Opens no file."""
+    record = _record(adata)
+    return _preview(adata, record["name"], record["preview"])
+
+
 def describe(
     adata: AnnData,
     name: str = "section",

@@ -7,9 +7,8 @@ from typing import Any
 from PIL import Image
 
 from pathlens.errors import PixelSizeNeeded
-from pathlens.io.discover import TIFF_SUFFIXES
 from pathlens.io.files import open_binary, reading
-from pathlens.io.images import scanner_file
+from pathlens.io.images import is_tiff, scanner_file
 
 FINEST, COARSEST = 0.05, 50.0
 """The microns per pixel that a picture of tissue can have."""
@@ -61,7 +60,7 @@ def _stated(path: Path) -> Stated | None:
         with slide:
             across, down = (slide.properties.get(f"openslide.mpp-{axis}") for axis in "xy")
         return (float(across), float(down or across), COARSEST) if across else None
-    if path.suffix.lower() in TIFF_SUFFIXES:
+    if is_tiff(path):
         return _of_tiff(path)
     with open_binary(path) as file:
         return _of_tag(Image.open(file).info.get("dpi", (0, 0)), _INCH)

@@ -110,9 +110,11 @@ class Pyramid:
     def _sketched(self) -> list[Plane]:
         planes, mosaic = [], None
         for plane in self._planes:
-            if isinstance(plane.fetch, _Held) and plane.fetch.unread > SLOW_PIXELS:
+            if not isinstance(plane.fetch, _Held):
+                mosaic = None
+            elif plane.fetch.unread > SLOW_PIXELS:
                 mosaic = _mosaic(plane.fetch.source)
-            if mosaic is not None and isinstance(plane.fetch, _Held):
+            if mosaic is not None:
                 plane = replace(plane, fetch=partial(_enlarge, mosaic, plane))
             planes.append(plane)
         return planes

@@ -105,7 +105,7 @@ def _read_folder(found: Sample, microns_per_pixel: float | None, progress: Progr
     notes: list[str] = []
     # Hashing, decoding images and inflating the matrix all release the interpreter's lock.
     with ThreadPoolExecutor(1) as pool:
-        checksums = pool.submit(lambda: {file.name: checksum(file) for file in _inputs(found)})
+        checksums = pool.submit(lambda: {file.name: checksum(file) for file in input_files(found)})
         pictures = pool.submit(_read_library, found)
         adata = read_matrix(found.counts)
     progress.report(STAGE)
@@ -131,7 +131,7 @@ def _read_folder(found: Sample, microns_per_pixel: float | None, progress: Progr
     return adata
 
 
-def _inputs(found: Sample) -> list[Path]:
+def input_files(found: Sample) -> list[Path]:
     files = [found.counts, found.positions, found.scalefactors, found.hires, found.lowres]
     if plain_name(found.counts).endswith(".mtx"):
         files.append(mtx_companion(found.counts, "barcodes"))

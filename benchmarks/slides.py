@@ -1,0 +1,223 @@
+"""Slides: tissue masks, opening, the rate of embedding beside LazySlide's, and memory.
+
+python benchmarks/slides.py masks
+python benchmarks/slides.py rates PYTHON_WITH_LAZYSLIDE [TILES]
+xvfb-run python benchmarks/slides.py sizes
+python benchmarks/slides.py memory
+"""
+
+import json
+import os
+import runpy
+import subprocess
+import sys
+import time
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from common import DATA, PATHLENS, measure, show
+
+BIOPSY = DATA / "slides" / "pdac_biopsy_0.5044mpp.tif"
+HUGE = (80_000, 100_000)
+
+
+def made_up():
+    return runpy.run_path(Path(__file__).parents[1] / "tests" / "slides.py")
+
+
+def timed(work):
+    """Seconds on the clock and on the processors."""
+    start = np.array([time.perf_counter(), time.process_time()])
+    work()
+    return np.array([time.perf_counter(), time.process_time()]) - start
+
+
+def masks():
+    """The share of real tiles that is still kept when they are spoiled."""
+    from PIL import Image
+
+    from pathlens import io
+    from pathlens.histology import stain, tiling
+    from pathlens.histology.embedding import read_tiles
+
+    made, fields = made_up(), sorted((DATA / "pdac" / "puleo_he" / "field_10x").iterdir())
+
+    def half_inked(colour, strength):
+        return lambda t: np.vstack([made["with_pen"](t[:112], colour, strength), t[112:]])
+
+    changes = {"unchanged": lambda tile: tile}
+    for um in (1, 1.5, 2, 4):
+        changes[f"blur of {um} µm"] = lambda tile, um=um: made["blurred"](tile, 2 * um)
+    for colour in made["PENS"]:
+        changes |= {f"{colour} pen x {part}": half_inked(colour, part) for part in (1, 0.5, 0.25)}
+    rows = []
+    for path, size, count in (
+        (BIOPSY, None, 40),
+        (DATA / "slides" / "CMU-1-Small-Region.svs", None, 40),
+        (DATA / "slides" / "tcga-cr-7395-01a-01-ts1.svs", 0.5, 40),
+        (DATA / "formats" / "legacy_st_B4" / "B4_HE.jpg", 0.688, 40),
+        *((field, 0.9, 1) for field in fields[:40]),
+    ):
+        tiles = tiling.tile_slide(io.read_slide(path, microns_per_pixel=size))
+        image, info = io.open_image(tiles), io.section_info(tiles)
+        if count > 1:
+            print(path.name, *info.notes)
+        glass = stain.glass_colour(image.overview(1000)[0])
+        xy = np.random.default_rng(1).permutation(tiles.obsm["spatial"])[:count]
+        for tile in read_tiles(image, xy, 112 / info.microns_per_pixel, 224, 224):
+            rows.append({})
+            for name, change in changes.items():
+                Image.fromarray(change(tile)).save(file := BytesIO(), "JPEG", quality=75)
+                seen = np.asarray(Image.open(file).resize((112, 112)))
+                rows[-1][name] = tiling.judge(seen, 112, glass) == tiling.TISSUE
+    show(f"Share kept of {len(rows)} tiles", pd.DataFrame(rows).mean())
+
+
+def peer(folder):
+    """Runs in LazySlide's environment, on our tiles, with the network loaded beforehand."""
+    import lazyslide
+    import torch
+    from lazyslide_models import TimmModel
+    from wsidata import TileSpec, open_wsi
+    from wsidata.io import add_tiles
+
+    corners, model, times = np.load(Path(folder) / "corners.npy"), "densenet121.tv_in1k", {}
+    model = TimmModel(model)
+    for name, part, options in (
+        ("warm-up", corners[:4], {}),
+        ("LazySlide", corners, {}),
+        ("LazySlide, amp in bfloat16", corners, {"amp": True, "autocast_dtype": torch.bfloat16}),
+    ):
+        slide = open_wsi(BIOPSY, store=None)
+        add_tiles(slide, "tiles", part, TileSpec.from_wsidata(slide, 224, mpp=0.5), 0)
+        times[name] = timed(
+            lambda slide=slide, options=options: lazyslide.tl.feature_extraction(
+                slide, model, device="cpu", pbar=False, **options
+            )
+        ).tolist()
+    del times["warm-up"]
+    (Path(folder) / "times.json").write_text(json.dumps(times))
+
+
+def rates(python, count=384):
+    from pathlens import Progress, io
+    from pathlens.histology.embedding import embed_tiles, read_tiles, ready_network
+    from pathlens.histology.tiling import tile_slide
+
+    tiles = tile_slide(io.read_slide(BIOPSY))[: int(count)].copy()
+    xy, side = tiles.obsm["spatial"], 112 / 0.5044
+    network = ready_network("densenet121", "cpu", Progress())
+    pixels = read_tiles(io.open_image(tiles), xy, side, 224, 224)
+    batches = [pixels[i : i + network.batch] for i in range(0, len(pixels), network.batch)]
+    quick = network(batches[0])
+    with TemporaryDirectory() as folder:
+        os.environ["PATHLENS_CACHE"] = folder
+        times = {"bare encoder": timed(lambda: [network(batch) for batch in batches])}
+        slide = Path(folder) / BIOPSY.name
+        slide.symlink_to(BIOPSY)  # under another name, none of it has been decoded yet
+        tiles = tile_slide(io.read_slide(slide))[: int(count)].copy()
+        for name in ("pathlens", "pathlens, from the cache"):
+            times[name] = timed(lambda: embed_tiles(tiles, device="cpu"))
+        precision, network.precision = network.precision, None
+        os.environ["PATHLENS_CACHE"] = f"{folder}/exact"
+        times["pathlens, float32"] = timed(lambda: embed_tiles(tiles, device="cpu"))
+        exact = network(batches[0])
+        np.save(Path(folder) / "corners.npy", np.rint(xy - side / 2).astype(int))
+        subprocess.run([python, __file__, "peer", folder], check=True)
+        times |= json.loads((Path(folder) / "times.json").read_text())
+    table = len(xy) / pd.DataFrame(times, ["tiles a second", "tiles a CPU second"]).T
+    for base in ("bare encoder", "LazySlide"):
+        table[f"over {base}"] = table["tiles a second"] / table.at[base, "tiles a second"]
+    show(f"DenseNet-121 on {len(xy)} tiles", table, 2)
+    print(f"{precision} differs by {np.linalg.norm(quick - exact) / np.linalg.norm(exact):.1%}")
+
+
+def dock(path):
+    """Print the seconds from asking for a slide to its being drawn."""
+    import napari
+    from qtpy.QtCore import QTimer
+
+    from pathlens.gui import MAIN_DOCK, PLUGIN
+    from pathlens.gui.app import start
+
+    viewer, marks = napari.Viewer(), []
+    opener = viewer.window.add_plugin_dock_widget(PLUGIN, MAIN_DOCK)[1].workspace.opener
+
+    def ask():
+        marks.append(time.perf_counter())
+        start(viewer, path)
+
+    def drawn():
+        viewer.screenshot(flash=False)
+        print(time.perf_counter() - marks[0], flush=True)
+        viewer.close()
+
+    opener.opened.connect(lambda _: QTimer.singleShot(0, drawn))
+    QTimer.singleShot(3000, ask)
+    napari.run()
+
+
+def sizes():
+    """A slide of 100,000 x 80,000 pixels with 500 tiles of tissue, and with ten times that."""
+    from pathlens import io
+    from pathlens.histology.tiling import tile_slide
+
+    write, rows = made_up()["write_huge_slide"], {}
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        for kind, steps in {"pyramid": (1, 4, 16, 64), "one level": (1,)}.items():
+            path = write(folder / f"{kind}.tif", HUGE, (20_000, 60_000, 20_000, 70_000), steps)
+            rows[f"function: open, {kind}"] = timed(lambda path=path: io.read_slide(path))[0]
+            if os.environ.get("DISPLAY"):
+                printed = subprocess.check_output([sys.executable, __file__, "dock", path])
+                rows[f"dock: show, {kind}"] = float(printed)
+        for side in (5000, 15_800):
+            path = write(folder / f"{side}.tif", HUGE, (30_000, 30_000 + side) * 2)
+            slide, found = io.read_slide(path), []
+            seconds = timed(lambda slide=slide, found=found: found.append(tile_slide(slide)))[0]
+            count = found[0].n_obs
+            rows[f"function: find {count:,} tiles"] = seconds
+            for words in (["embed", path, "-o", f"{path}.h5"], ["domains", f"{path}.h5", "-o"]):
+                words += [f"{path}.h5ad"] if words[0] == "domains" else []
+                cost = measure([*PATHLENS, *words, "--device", "cpu"], folder / "cache")
+                rows[f"command: {words[0]}, {count:,} tiles ({cost['GB']:.1f} GB)"] = cost[
+                    "seconds"
+                ]
+    show("Seconds", pd.Series(rows), 2)
+
+
+def crowded(folder):
+    """All steps on 200,000 tiles. Only every 500th batch is read and encoded, to save an hour."""
+    from pathlens import Progress, io
+    from pathlens.histology import embedding, morphology, network
+    from pathlens.io.slides import with_tiles
+
+    path = made_up()["write_huge_slide"](Path(folder) / "a.tif", HUGE, (0, HUGE[0], 0, HUGE[1]))
+    cells = np.argwhere(np.ones((500, 400)))
+    tiles = with_tiles(io.read_slide(path), (cells + 0.5) * 200, cells, 100)
+    loaded = embedding.ready_network("densenet121", "cpu", Progress())
+    read, run, rng = embedding.read_tiles, network.Network.__call__, np.random.default_rng(0)
+    embedding.read_tiles = lambda *how: read(*how) if rng.random() < 0.002 else how[1]
+    network.Network.__call__ = lambda self, batch: (
+        run(self, batch) if batch.ndim == 4 else rng.random((len(batch), loaded.width), np.float32)
+    )
+    tiles = embedding.embed_tiles(tiles, device="cpu")
+    io.write_features(tiles, Path(folder) / "a.h5")
+    morphology.find_morphology(tiles, 8)
+    io.write_result(tiles, Path(folder) / "a.h5ad")
+
+
+def memory():
+    with TemporaryDirectory() as folder:
+        show(
+            "200,000 tiles",
+            pd.Series(measure([sys.executable, __file__, "crowded", folder], folder)),
+        )
+
+
+if __name__ == "__main__":
+    parts = (masks, rates, sizes, memory, peer, dock, crowded)
+    {part.__name__: part for part in parts}[sys.argv[1]](*sys.argv[2:])

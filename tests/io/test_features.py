@@ -1,0 +1,145 @@
+import h5py
+import numpy as np
+import pytest
+import slides
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pathlens import PathlensError, io
+from pathlens.errors import PixelSizeNeeded
+from pathlens.histology.embedding import embed_slide
+from pathlens.histology.encoders import check_same_features, encoder_record
+from pathlens.io.frame import bin_raster
+
+CELLS = np.array([(x, y) for y in range(3) for x in range(4) if (x, y) != (1, 1)])
+CORNERS = 128 * CELLS + (37, 90)
+FEATURES = np.random.default_rng(0).random((len(CELLS), 6)).astype(np.float16)
+
+
+def write(path, tool, corners=CORNERS, features=FEATURES, name=None):
+    """As each tool would for tiles of 128 pixels at 0.5 µm a pixel."""
+    with h5py.File(path, "w") as file:
+        if tool == "stamp":
+            file["feats"], file["coords"] = features, corners * 0.5
+            file.attrs.update(
+                tile_size_um=64.0, unit="um", extractor=name or "mahmood-uni-0123abcd"
+            )
+        else:
+            file["features"], file["coords"] = features, corners
+        if tool == "trident":
+            file["features"].attrs["encoder"] = name or "uni_v1"
+            file["coords"].attrs.update(
+                patch_size_level0=128, patch_size=128, target_magnification=20
+            )
+    return path
+
+
+@pytest.mark.parametrize(
+    ("tool", "name"), [("clam", "unknown"), ("trident", "uni"), ("stamp", "uni")]
+)
+def test_other_tools_tiles_land_on_the_same_place(tmp_path, tool, name):
+    path = write(tmp_path / "a.h5", tool)
+    slide = slides.write_slide(tmp_path / "scan.tif", microns_per_pixel=0.5)
+    assert io.looks_like_features(path)
+    with pytest.raises(PixelSizeNeeded):
+        io.read_features(path)
+    for tiles in (
+        io.read_features(path, microns_per_pixel=0.5),
+        io.read_features(path, slide=slide),
+    ):
+        np.testing.assert_array_equal(tiles.X, FEATURES)
+        np.testing.assert_allclose(tiles.obsm["spatial"], CORNERS + 64)
+        np.testing.assert_array_equal(bin_raster(tiles)[0], CELLS[:, ::-1])
+        record = encoder_record(tiles)
+        assert (tiles.X.dtype, record["name"], record["tile_um"]) == (np.float32, name, 64)
+    io.write_result(tiles, tmp_path / "a.h5ad")
+    again = io.read_section(tmp_path / "a.h5ad")
+    assert (encoder_record(again), io.open_image(again).shape) == (record, (672, 896))
+
+
+@given(
+    st.sets(st.tuples(st.integers(0, 30), st.integers(0, 30)), min_size=1, max_size=40),
+    st.tuples(st.integers(0, 10**5), st.integers(0, 10**5)),
+    st.sampled_from(["trident", "stamp"]),
+)
+def test_any_imported_grid_survives_our_own_file(tmp_path_factory, cells, origin, tool):
+    folder, cells = tmp_path_factory.mktemp("grid"), np.array(sorted(cells))
+    path = write(folder / "a.h5", tool, cells * 128 + origin, np.ones((len(cells), 2)))
+    io.write_features(io.read_features(path, microns_per_pixel=0.5), folder / "b.h5")
+    tiles = io.read_features(folder / "b.h5")
+    np.testing.assert_array_equal(tiles.obs[["array_col", "array_row"]], cells - cells.min(axis=0))
+    with h5py.File(folder / "b.h5") as file:
+        np.testing.assert_array_equal(file["coords"], cells * 128 + origin)
+
+
+def test_our_file_comes_back_whole_and_is_not_replaced_unasked(tmp_path):
+    made = embed_slide(slides.write_slide(tmp_path / "Tumör 腫瘍.tif"), encoder="texture")
+    io.write_features(made, tmp_path / "a.h5")
+    read = io.read_features(tmp_path / "a.h5")
+    np.testing.assert_array_equal(read.X, made.X)
+    np.testing.assert_array_equal(read.obsm["spatial"], made.obsm["spatial"])
+    assert read.obs.equals(made.obs)
+    assert io.section_info(read) == io.section_info(made)
+    assert encoder_record(read) == encoder_record(made)
+    for name, words in {"a.h5": "already exists", "a.csv": r"ending in \.h5"}.items():
+        with pytest.raises(PathlensError, match=words):
+            io.write_features(made, tmp_path / name)
+    with h5py.File(tmp_path / "a.h5", "r+") as file:
+        file["pathlens/uns/pathlens/format_version"][()] = 99
+    with pytest.raises(PathlensError, match="newer napari-pathlens"):
+        io.read_features(tmp_path / "a.h5")
+
+
+def test_features_are_compared_by_encoder_pooling_and_tile_size(tmp_path):
+    def record(tool, size=None, encoder=None, **how):
+        path = write(tmp_path / "a.h5", tool, **how)
+        tiles = io.read_features(path, microns_per_pixel=size, encoder=encoder, need_scale=False)
+        return encoder_record(tiles)
+
+    uni = record("stamp")
+    check_same_features(uni, record("trident", 0.48))
+    check_same_features(uni, record("clam", 0.5, "UNI"))
+    check_same_features(record("trident"), record("trident"))
+    for other, words in (
+        (record("trident", 0.25), "tile sizes differ"),
+        (record("trident"), "tile sizes differ"),
+        (record("trident", 0.5, name="uni_v2"), "encoders differ"),
+        (record("clam", 0.5), "Name the encoder"),
+    ):
+        with pytest.raises(PathlensError, match=words):
+            check_same_features(uni, other)
+    poolings = [
+        record(tool, name="virchow2", features=np.ones((len(CELLS), width)))["pooling"]
+        for tool, width in (("trident", 2560), ("stamp", 1280))
+    ]
+    assert poolings == ["class+mean", "class"]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"features": FEATURES[1:]}, "one row of each"),
+        ({"features": FEATURES[0]}, "one row of each"),
+        ({"features": FEATURES * np.nan}, "not numbers"),
+        ({"corners": CORNERS[[0] * len(CELLS)]}, "a tile twice"),
+        ({"corners": CORNERS * 4}, "lie outside"),
+    ],
+)
+def test_faulty_files_are_refused(tmp_path, change, words):
+    slide = slides.write_slide(tmp_path / "scan.tif", microns_per_pixel=0.5)
+    with pytest.raises(PathlensError, match=words):
+        io.read_features(write(tmp_path / "a.h5", "trident", **change), slide=slide)
+
+
+def test_files_without_features_and_vast_ones_are_refused_unread(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("coords", (10**8, 2), int)
+    with pytest.raises(PathlensError, match="not its patches"):
+        io.read_features(tmp_path / "a.h5")
+    with h5py.File(tmp_path / "a.h5", "r+") as file:
+        file.create_dataset("features", (10**8, 1024), np.float32)
+    with pytest.raises(PathlensError, match="the limit is 1,000,000"):
+        io.read_features(tmp_path / "a.h5")
+    (tmp_path / "a.h5").write_bytes(b"cut short")
+    with pytest.raises(PathlensError, match="damaged"):
+        io.read_features(tmp_path / "a.h5")
