@@ -28,7 +28,7 @@ def launch(
 
     With `practice`, a subtype model is trained on the practice cohort and applied to a slide.
     """
-    _require_a_screen()
+    require_a_screen()
     import napari
 
     viewer = napari.Viewer(title="PathLens")
@@ -72,7 +72,7 @@ def start(
         main.workspace.opener.open(request)
 
 
-def _require_a_screen() -> None:
+def require_a_screen() -> None:
     """Qt aborts the whole process when it finds no display, so look first."""
     try:
         import qtpy  # noqa: F401

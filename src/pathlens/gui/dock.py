@@ -51,5 +51,11 @@ class Dock(QWidget):
                 self.closed()
         return super().event(event)
 
+    def showEvent(self, event: Any) -> None:
+        """With the plugin's name in them, the tabs would be too long to tell apart."""
+        super().showEvent(event)
+        if (holder := self.parentWidget()) is not None:
+            holder.setWindowTitle(holder.windowTitle().removesuffix(f" ({PLUGIN})"))
+
     def _restyle(self) -> None:
         self.setStyleSheet(style_sheet(self.workspace.viewer.theme) + self.more_style())

@@ -10,12 +10,13 @@ from pathlens.errors import PathlensError
 from pathlens.gui.widgets import button, label, row, tooltip
 
 TABLES = "Tables (*.csv *.tsv *.txt *.xlsx);;All files (*)"
+WEIGHTS = "Weights (*.safetensors *.bin *.pt *.pth);;All files (*)"
 
 
 def titled(title: str, field: QWidget, tip: str) -> QWidget:
     """A field after its title. Such rows line up, and can be hidden."""
     name, whole = label(title), QWidget()
-    name.setFixedWidth(round(name.fontMetrics().averageCharWidth() * 10.5))
+    name.setFixedWidth(round(name.fontMetrics().averageCharWidth() * 11.5))
     layout = row(name, field)
     layout.setStretchFactor(field, 1)
     whole.setLayout(layout)

@@ -14,6 +14,7 @@ from pathlens.errors import Cancelled, PathlensError
 from pathlens.progress import Progress, Update
 
 _log = logging.getLogger(__name__)
+_slots: set[Callable[..., None]] = set()
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,18 @@ class _Worker(FunctionWorker):
         super().quit()
 
 
-def _cancel_all(running: list[Progress], *_: object) -> None:
+def when_destroyed(target: QObject, callback: Callable[[], object]) -> None:
+    """`callback` must not refer to `target`, which it would keep alive."""
+
+    def slot(*_: object) -> None:
+        _slots.discard(slot)
+        callback()
+
+    _slots.add(slot)  # Qt crashes if the garbage collector has emptied a slot that it calls
+    target.destroyed.connect(slot)
+
+
+def _cancel_all(running: list[Progress]) -> None:
     """Not a method, as it is also called once the runner is gone."""
     for progress in running:
         progress.cancel()
@@ -59,7 +71,8 @@ class Runner(QObject):
         self.stopping = False
         self._waiting: list[Job] = []
         self._running: list[Progress] = []
-        self.destroyed.connect(partial(_cancel_all, self._running))
+        if owner is not None:
+            when_destroyed(self, partial(_cancel_all, self._running))
         self._updates: SimpleQueue[Update] = SimpleQueue()
         self._timer = QTimer(self)
         self._timer.setInterval(40)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import ref
 
 from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtWidgets import QWidget
@@ -12,6 +13,7 @@ from qtpy.QtWidgets import QWidget
 from pathlens.gui import COHORT, INSPECTOR, PLUGIN, REVIEW, STATISTICS, SUBTYPE
 from pathlens.gui.dock import Dock, open_dock
 from pathlens.gui.domains_panel import DomainsPanel
+from pathlens.gui.jobs import when_destroyed
 from pathlens.gui.open_panel import OpenPanel
 from pathlens.gui.reader import readable
 from pathlens.gui.request import Request
@@ -56,8 +58,8 @@ class MainDock(Dock):
         workspace.opener.attended = True
         workspace.opener.opened.connect(self._on_opened)
         workspace.spot_changed.connect(self._offer_inspector)
-        self._on_destroyed = partial(_stop, workspace)
-        self.destroyed.connect(self._on_destroyed)
+        self._attending = [ref(workspace)]
+        when_destroyed(self, partial(_stop, self._attending))
 
     def run_demo(self) -> None:
         """Open the demo section and find its domains."""
@@ -68,7 +70,7 @@ class MainDock(Dock):
         return QSize(320, 800)
 
     def closed(self) -> None:
-        self.destroyed.disconnect(self._on_destroyed)
+        self._attending.clear()
         self.workspace.analyst.cancel()
         self.workspace.opener.cancel()
         self.workspace.opener.attended = False
@@ -110,8 +112,9 @@ class MainDock(Dock):
         self.workspace.viewer.window.add_plugin_dock_widget(PLUGIN, INSPECTOR)
 
 
-def _stop(workspace: Workspace, *_: object) -> None:
+def _stop(attending: list[ref[Workspace]]) -> None:
     """The window is gone."""
-    workspace.analyst.abandon()
-    workspace.opener.cancel()
-    workspace.opener.attended = False
+    if attending and (workspace := attending[0]()):
+        workspace.analyst.abandon()
+        workspace.opener.cancel()
+        workspace.opener.attended = False

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 from qtpy.QtWidgets import QComboBox, QFileDialog, QWidget
 
 from pathlens.errors import PixelSizeNeeded
+from pathlens.gui.jobs import Job, Runner
 from pathlens.gui.questions import ask_pixel_size
 from pathlens.gui.request import Request
 from pathlens.gui.sharpen import Sharpener
 from pathlens.gui.widgets import Message, ProgressRow, button, column, label, narrow, row
-from pathlens.histology.encoders import describe_features, encoder_record
+from pathlens.histology.encoders import encoder_record
 from pathlens.io.discover import IMAGE_SUFFIXES, SCANNER_SUFFIXES, SeveralSamples
 
 if TYPE_CHECKING:
@@ -65,6 +67,7 @@ class OpenPanel(QWidget):
         self._sync()
         self._ask_what_is_lacking()
         self._on_failed()
+        Runner(self).start(Job("Loading", _warm_up, id, id))  # a failure shows on opening
 
     def _sync(self) -> None:
         current, sections = self._workspace.current, self._workspace.sections
@@ -160,10 +163,19 @@ class OpenPanel(QWidget):
         ask_pixel_size(self.message, question, answer)
 
 
+def _warm_up(_: object) -> None:
+    """Load what the first slide needs, which takes longer than reading it."""
+    import dask.array
+
+    import_module("pathlens.gui.section")
+    import_module("pathlens.io.slides")
+    dask.array.zeros(1).compute()  # or napari's first drawing imports dask's schedulers
+
+
 def _doubted(section: Section) -> bool:
-    return section.result is None and any(
-        "the microns per pixel" in note for note in section.info.notes
-    )
+    from pathlens.io.geometry import SIZE_DOUBTS
+
+    return section.result is None and any(note in SIZE_DOUBTS for note in section.info.notes)
 
 
 def _summary(section: Section) -> str:
@@ -176,5 +188,5 @@ def _summary(section: Section) -> str:
         height, width = (round(side / section.pyramid.scale) for side in section.pyramid.shape)
         facts = f"{width:,} \N{MULTIPLICATION SIGN} {height:,} pixels, {facts}"
     if columns:
-        facts += f"\n{rows:,} tiles, {describe_features(encoder_record(section.adata))}"
+        facts += f"\n{rows:,} tiles, {encoder_record(section.adata)['name']} features"
     return facts

@@ -127,7 +127,7 @@ class Raster(Overlay):
         if not self._info.is_slide:
             return self._labels(np.zeros(len(self.world), int), ["bin"], veil)
         # A chequerboard, as the tiles' size matters and they have no gaps.
-        shades = np.array([(0.1, 0.4, 0.9, 0.2), (0.1, 0.4, 0.9, 0.4)])
+        shades = np.array([(0.1, 0.4, 0.9, 0.25), (0.1, 0.4, 0.9, 0.55)])
         paint = self._labels(self._cells.sum(axis=1) % 2, ["tile", "tile"], shades)
         return replace(paint, fixed=paint.fixed | {"name": "Tiles"})
 
@@ -146,7 +146,8 @@ class Raster(Overlay):
     def _filled(self, kind: str, values: np.ndarray, empty: float, look: dict[str, Any]) -> Paint:
         raster = np.full(self._shape, empty, values.dtype)
         raster[self._cells[:, 0], self._cells[:, 1]] = values
-        return Paint(kind, raster, {"affine": self._affine, "opacity": _OPACITY}, look)
+        opacity = 0.6 if self._info.is_slide else _OPACITY  # tiles have no gaps to see through
+        return Paint(kind, raster, {"affine": self._affine, "opacity": opacity}, look)
 
 
 def overlay_for(adata: AnnData, info: SectionInfo) -> Overlay:

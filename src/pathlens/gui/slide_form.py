@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QComboBox, QLineEdit, QSpinBox, QWidget
 
 from pathlens.domains.settings import DEVICES
 from pathlens.errors import PathlensError
-from pathlens.gui.fields import PathField, titled
+from pathlens.gui.fields import WEIGHTS, PathField, titled
 from pathlens.gui.tile_work import Area
 from pathlens.gui.widgets import column, label, narrow
 from pathlens.histology.encoders import DEFAULT_ENCODER, ENCODERS, find_encoder
@@ -17,7 +17,6 @@ from pathlens.histology.encoders import DEFAULT_ENCODER, ENCODERS, find_encoder
 if TYPE_CHECKING:
     from pathlens.gui.section import Section
 
-_WEIGHTS = "Weights (*.safetensors *.bin *.pt *.pth);;All files (*)"
 _AREAS = (
     "The present tiles keep their features. Otherwise tiles are cut afresh, "
     "over all the tissue or inside what you outlined in the Review dock"
@@ -51,7 +50,7 @@ class EncoderForm(QWidget):
         self.name = QLineEdit()
         self.name.setPlaceholderText("resnet50, or hf-hub:OWNER/NAME")
         self._naming = titled("Name", self.name, "A timm name, or a folder that timm saved")
-        self.weights = PathField("the weights", _WEIGHTS, "As published")
+        self.weights = PathField("the weights", WEIGHTS, "As published")
         self.tile = QSpinBox()
         self.tile.setRange(8, 4096)
         self.tile.setSuffix(" µm")

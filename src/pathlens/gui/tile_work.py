@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pathlens.gui.section import Section
     from pathlens.gui.widgets import Message
     from pathlens.gui.workspace import Workspace
+    from pathlens.histology.encoders import Encoder
     from pathlens.progress import Progress, Update
     from pathlens.subtype.model import SubtypeModel
 
@@ -114,14 +115,21 @@ class TileWork(QObject):
 
         self._start("Reading the features", section, work, Role.SPOTS, failed, then)
 
-    def predict(self, section: Section, model: SubtypeModel, area: Area, failed: Failed) -> None:
+    def predict(
+        self,
+        section: Section,
+        model: SubtypeModel,
+        area: Area,
+        encoder: Encoder | None,
+        failed: Failed,
+    ) -> None:
         def work(adata: AnnData, progress: Progress) -> AnnData:
             from pathlens.subtype.predict import predict_subtype, tiles_for
 
             if area is not Area.PRESENT:
                 adata = tiles_for(adata, model, regions=_drawn(adata, area), progress=progress)
             self._painter = _painter(adata, model)
-            return predict_subtype(adata, model, progress=progress)
+            return predict_subtype(adata, model, encoder=encoder, progress=progress)
 
         self._start("Predicting", section, work, Role.BASAL, failed)
 

@@ -60,19 +60,28 @@ class CallView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.practice = label("PRACTICE: not PDAC, and no patient's result", "warning")
+        self.title = label(look="heading")
         self.headline = label(look="call")
         self.gauge = Gauge()
         self.ends = label(look="small"), label(look="small")
         self.ends[1].setAlignment(Qt.AlignmentFlag.AlignRight)
         self.summary = label()
         self.summary.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        parts = (self.practice, self.headline, self.gauge, row(*self.ends), self.summary)
+        parts = (
+            self.title,
+            self.practice,
+            self.headline,
+            self.gauge,
+            row(*self.ends),
+            self.summary,
+        )
         self.setLayout(column(*parts))
 
     def describe(self, call: Mapping[str, Any] | None) -> None:
         self.setVisible(call is not None)
         if call is None:
             return
+        self.title.setText(f"The call, from {'RNA' if call['source'] == 'rna' else 'H&E'}")
         self.practice.setVisible(bool(call.get("practice")))
         self.headline.setText(capital(call["call"]))
         self.summary.setText(str(call["summary"]))

@@ -48,4 +48,5 @@ class SubtypeDock(Dock):
 
     def closed(self) -> None:
         self.mapping.stop()
+        self.rna.stop()
         super().closed()

@@ -142,7 +142,7 @@ class MapPanel(QWidget):
         def start() -> None:
             self.message.hide()
             self.choosing.fold.toggle.setChecked(False)  # makes room; the call repeats the card
-            self._tiles.predict(section, model, area, self.message.explain)
+            self._tiles.predict(section, model, area, self.choosing.encoder(), self.message.explain)
 
         confirm_new_tiles(self.message, section, area, start, remade=Role.BASAL)
 

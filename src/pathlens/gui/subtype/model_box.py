@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from qtpy.QtWidgets import QWidget
 
-from pathlens.gui.fields import PathField
+from pathlens.gui.fields import WEIGHTS, PathField, titled
 from pathlens.gui.widgets import Fold, Message, ProgressRow, button, column, label, row
+from pathlens.histology.encoders import Encoder, find_encoder
 
 if TYPE_CHECKING:
     from pathlens.gui.subtype.models import Models
@@ -34,9 +35,11 @@ class ModelBox(QWidget):
             "Practice", practise, "About a minute, on slides made from the demo section. Not PDAC"
         )
         self.card = label(look="note")
+        self.weights = PathField("the encoder's weights", WEIGHTS, "As published")
+        self._weights = titled("Weights", self.weights, "The encoder's, if it was a local file")
         choosing = QWidget()
         actions = row(self.load, self.train, self.practice)
-        choosing.setLayout(column(self.lead, self.card, self.source, actions))
+        choosing.setLayout(column(self.lead, self.card, self._weights, self.source, actions))
         self.fold = Fold("", choosing)
         self.loading, self.training = ProgressRow(models.loader), ProgressRow(models.trainer)
         self.message = Message()
@@ -46,6 +49,13 @@ class ModelBox(QWidget):
         models.loader.changed.connect(self._on_work)
         models.trainer.changed.connect(self._on_work)
         self._sync()
+
+    def encoder(self) -> Encoder | None:
+        """The model's encoder with local weights; None for the published ones."""
+        if self._models.model is None or not self.weights.text:
+            return None
+        path, name = self.weights.path(), self._models.model.card.encoder["name"]
+        return find_encoder(path) if path.is_dir() else find_encoder(name, path)
 
     def _load(self) -> None:
         if self.source.text:
@@ -57,6 +67,8 @@ class ModelBox(QWidget):
         model = self._models.model
         self.lead.setVisible(model is None)
         self.card.setVisible(model is not None)
+        self._weights.setVisible(model is not None)
+        self.weights.line.setText(self._models.weights)
         self.card.setText(" ".join(model.card.sentences()) if model else "")
         self.fold.retitle(f"Model: {self._models.name}" if model else "No model yet")
         self.fold.toggle.setChecked(True)

@@ -25,10 +25,12 @@ class Models(QObject):
         super().__init__(owner)
         self.model: SubtypeModel | None = None
         self.name = ""
+        self.weights = ""
+        """The encoder's, if the model was trained here with a local file or folder."""
         self.loader, self.trainer = Runner(self), Runner(self)
 
-    def hold(self, model: SubtypeModel, name: str) -> None:
-        self.model, self.name = model, name
+    def hold(self, model: SubtypeModel, name: str, weights: Path | None = None) -> None:
+        self.model, self.name, self.weights = model, name, str(weights or "")
         self.changed.emit()
 
     def load(self, source: str, failed: Callable[[Exception], object]) -> None:

@@ -48,13 +48,16 @@ class TrainPanel(QWidget):
         self.about = label(look="note")
         self.cohort = PathField("the cohort table", TABLES)
         self.labels = QLineEdit()
-        self.labels.setPlaceholderText("label")
+        self.labels.setPlaceholderText('The column "label"')
+        self.columns = QLineEdit()
+        self.columns.setPlaceholderText("From the slides or files")
         self.module = PathField("the gene module's folder")
         self.sections, self.gene_sets = SectionList(workspace), GeneSets()
         self._pages = QWidget(), QWidget()
         cohort = (
             titled("Table", self.cohort, "Columns: slide or feature file, patient, label"),
-            titled("Column", self.labels, "The column of labels, if it has another name"),
+            titled("Labels", self.labels, "The column of labels, if it has another name"),
+            titled("Features", self.columns, "Or columns of the table itself, such as Cluster_*"),
             titled("Module", self.module, "The folder that screening wrote, with module.csv"),
         )
         self._pages[0].setLayout(column(*cohort))
@@ -111,17 +114,19 @@ class TrainPanel(QWidget):
         except PathlensError as error:
             self.message.explain(error)
             return
+        if options["tile_um"] == options["encoder"].tile_um:
+            options["tile_um"] = None  # or it would be claimed for feature files that state none
         if chosen := QFileDialog.getSaveFileName(self, "Name a new folder for the model", start)[0]:
             self._start(train, options | {"output": Path(chosen)})
 
     def _from_table(self) -> tuple[Callable[..., SubtypeModel], str]:
-        cohort, module = self.cohort.path(), self.module.path()
-        labels = self.labels.text().strip() or None
+        cohort, module = self.cohort.path(), self.module.path() if self.module.text else None
+        labels, features = (line.text().strip() or None for line in (self.labels, self.columns))
 
         def train(**options: Any) -> SubtypeModel:
             from pathlens.subtype.train import train_subtype
 
-            return train_subtype(cohort, module, label_column=labels, **options)
+            return train_subtype(cohort, module, label_column=labels, features=features, **options)
 
         return train, str(cohort.with_name("subtype_model"))
 
@@ -138,7 +143,7 @@ class TrainPanel(QWidget):
     def _start(self, train: Callable[..., SubtypeModel], options: dict[str, Any]) -> None:
         def done(model: SubtypeModel) -> None:
             self.message.say(f"Saved the model, its tables and figures in {options['output']}.")
-            self._models.hold(model, options["output"].name)
+            self._models.hold(model, options["output"].name, options["encoder"].weights)
 
         def failed(error: Exception) -> None:
             if isinstance(error, PixelSizeNeeded) and not self.source.currentIndex():
