@@ -17,7 +17,7 @@ from pathlens.domains.expression import Expression
 from pathlens.domains.neighbours import Neighbours
 from pathlens.domains.network import Spots
 from pathlens.domains.pipeline import fit_network, fuse, run_network
-from pathlens.domains.programmes import programme_axes
+from pathlens.domains.programmes import most_patterned, programme_axes
 from pathlens.domains.settings import PRESETS
 from pathlens.domains.topology import Topology
 from pathlens.progress import Progress
@@ -27,6 +27,7 @@ DEFAULT, PAPER = PRESETS["default"], PRESETS["paper"]
 
 def export(source, path):
     import pathlens
+    from pathlens.domains.analysis import programmes_of
     from pathlens.domains.image_input import image_input
     from pathlens.domains.matching import topology_of
     from pathlens.domains.section import Section
@@ -37,7 +38,7 @@ def export(source, path):
     section = Section(adata, DEFAULT, Progress())
     graph, genes = topology_of(match_pathways(pathlens.load_pathways(), list(section.names)))
     neighbours, cpu = section.neighbours, torch.device("cpu")
-    programmes = section.programmes(DEFAULT.programmes)
+    programmes = programmes_of(section, DEFAULT.programmes)
     features, _ = image_input(
         open_image(adata), neighbours, programmes, DEFAULT, True, cpu, Progress()
     )
@@ -71,7 +72,7 @@ def run(path, k):
     data = Spots(
         expression.genes(arrays["columns"]), graph, torch.tensor(arrays["features"]).float()
     )
-    patterned = expression.genes(expression.patterned(neighbours, progress)).z
+    patterned = expression.genes(most_patterned(expression.patterning(neighbours, progress))).z
     programmes = patterned @ programme_axes(patterned, neighbours, DEFAULT.programmes)
     print(torch.cuda.get_device_name(), f"with {torch.get_num_threads()} CPU threads")
 

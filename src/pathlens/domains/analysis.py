@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike, fspath
 from typing import TYPE_CHECKING
@@ -9,14 +10,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 from anndata import AnnData
+from torch import Tensor
 
 from pathlens import keys
 from pathlens.domains.clustering import cluster
 from pathlens.domains.devices import pick_device
+from pathlens.domains.joint import FINER, TOGETHER, Joint
 from pathlens.domains.neighbours import Neighbours
-from pathlens.domains.programmes import suggest_domains
+from pathlens.domains.pooling import units_of
+from pathlens.domains.programmes import most_patterned, programme_axes, suggest_domains
 from pathlens.domains.results import domain_codes, store_analysis, store_domains
-from pathlens.domains.section import Section, units_of
+from pathlens.domains.section import Section, enough
 from pathlens.domains.settings import MAX_DOMAINS, PRESETS, Settings, choose_settings
 from pathlens.errors import PathlensError
 from pathlens.pathways import Collection, Match, load_pathways, match_pathways
@@ -31,7 +35,7 @@ _CLUSTERING = "Finding the domains"
 
 
 def find_domains(
-    adata: AnnData,
+    adata: AnnData | Sequence[AnnData],
     n_domains: int | None = None,
     *,
     pathways: Place | Collection = "wikipathways",
@@ -47,7 +51,8 @@ def find_domains(
     """Train PathCLAST on a section, or apply a trained `model`, and cut the section into domains.
 
     Without `n_domains`, a suggested number is used. A `model` brings its own pathways and
-    settings. Nothing is stored if the work fails or is cancelled.
+    settings. A list of sections is fitted together, from expression alone, so that a domain means
+    the same in each. Nothing is stored if the work fails or is cancelled.
 
     Writes `obs["domain"]`, `obs["domain_confidence"]`, `obsm["X_pathlens"]`,
     `obsm["pathway_attention"]`, `obsm["pathway_activity"]` and entries of `uns["pathlens"]`.
@@ -55,24 +60,25 @@ def find_domains(
     progress = progress or Progress()
     settings, target = choose_settings(preset, epochs, seed), pick_device(device)
     if save_model is not None or model is not None:
-        from pathlens.domains.model import TrainedModel, check_model_folder
+        from pathlens.domains.model import TrainedModel
+        from pathlens.model_folder import check_model_folder
 
         if save_model is not None:
             check_model_folder(save_model)
         if isinstance(model, str | PathLike):
             model = TrainedModel.load(model)
     settings, seed = model.settings if model else settings, int(seed)
-    section = Section(adata, settings, progress)
+    section = _prepare([adata] if isinstance(adata, AnnData) else adata, settings, progress)
     neighbours = section.neighbours
     _check_count(n_domains, len(neighbours))
     source = model or _match(section, pathways, progress)
     section.note(source.summary if isinstance(source, Match) else _applied(section, source))
 
     # Settings that cluster no programmes still need them for the preview and the suggestion.
-    programmes = section.programmes(settings.programmes or _PREVIEW.programmes)
+    programmes = programmes_of(section, settings.programmes or _PREVIEW.programmes)
     suggested = suggest_domains(programmes, neighbours)
     k = n_domains or suggested
-    if model is None:
+    if model is None and isinstance(section, Section):
         preview = cluster(programmes, neighbours, k, _PREVIEW, seed, progress)
         progress.report("Preparing the model", preview=domain_codes(preview, section.units)[0])
 
@@ -89,11 +95,17 @@ def find_domains(
         analysis = run.complete(source, torch.device("cpu"))
 
     progress.report(_CLUSTERING)
+    if isinstance(section, Joint):
+        analysis = replace(analysis, embedding=section.align(analysis.embedding))
+        settings = replace(settings, finer=FINER)
     support = cluster(analysis.embedding, neighbours, k, settings, seed, progress)
     if save_model is not None:
         analysis.model.save(save_model)
-    store_analysis(section, analysis, support)
-    adata.uns[keys.ROOT] |= {keys.SEED: seed, keys.SUGGESTED_DOMAINS: suggested}
+    start = 0
+    for part in section.parts if isinstance(section, Joint) else [section]:
+        rows = slice(start, start := start + len(part.units))
+        store_analysis(part, analysis.rows(rows), support[rows])
+        part.adata.uns[keys.ROOT] |= {keys.SEED: seed, keys.SUGGESTED_DOMAINS: suggested}
     return analysis.model
 
 
@@ -108,21 +120,38 @@ def recut_domains(adata: AnnData, n_domains: int, *, progress: Progress | None =
         raise PathlensError("This section has not been analysed yet. Find its domains first.")
     progress.report(_CLUSTERING)
     embedding = np.asarray(adata.obsm[keys.EMBEDDING], np.float32)
-    units = units_of(adata, np.isfinite(embedding[:, 0]), int(stored[keys.POOLING]))
+    units = enough(units_of(adata, np.isfinite(embedding[:, 0]), int(stored[keys.POOLING])))
     _check_count(n_domains, len(units))
     settings, seed = Settings(**stored[keys.SETTINGS]), int(stored[keys.SEED])
     embedded = torch.from_numpy(np.ascontiguousarray(units.pick(embedding)))
     support = cluster(embedded, Neighbours(units.xy), n_domains, settings, seed, progress)
     store_domains(adata, support, units)
+    stored[keys.NOTES] = [note for note in stored[keys.NOTES] if not note.startswith(TOGETHER)]
 
 
-def _match(section: Section, pathways: Place | Collection, progress: Progress) -> Match:
+def _prepare(
+    sections: Sequence[AnnData], settings: Settings, progress: Progress
+) -> Section | Joint:
+    if not sections:
+        raise PathlensError("The list of sections is empty. Give at least one.")
+    if len(sections) == 1:
+        return Section(sections[0], settings, progress)
+    return Joint(sections, settings, progress)
+
+
+def programmes_of(section: Section | Joint, n: int) -> Tensor:
+    """The `n` strongest patterns of the genes that are most alike between neighbours."""
+    z = section.genes(list(section.names[most_patterned(section.patterning().to_numpy())])).z
+    return z @ programme_axes(z, section.neighbours, n)
+
+
+def _match(section: Section | Joint, pathways: Place | Collection, progress: Progress) -> Match:
     if not isinstance(pathways, Collection):
         pathways = load_pathways(fspath(pathways), progress=progress)
     return match_pathways(pathways, list(section.names))
 
 
-def _applied(section: Section, model: TrainedModel) -> str:
+def _applied(section: Section | Joint, model: TrainedModel) -> str:
     found = section.columns(model.genes) >= 0
     return (
         f"A trained model was applied. The section has {found.sum():,} of its {len(found):,} "

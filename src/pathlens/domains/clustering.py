@@ -19,7 +19,6 @@ from pathlens.progress import Progress
 
 _VIEWS = ((0.2, 0.5), (0.5, 0.3), (0.8, 0.0))
 """For each group of mixtures: the neighbours' share, and the share of programmes left out."""
-_FINER = 1.7  # voting mixtures have this many components for each domain
 _SPARE = 15  # further components that a merging mixture starts with
 _AMPLE_SPOTS, _MANY_DOMAINS = 2400, 20
 _TREES, _SAMPLE = 15, 500
@@ -40,7 +39,7 @@ def cluster(
         x = _view(embedding, neighbours, settings, 0.5, 0.0)
         support = mixture.fit(x, _merged(x, k, 1, generator, progress), 100, progress)[:, 0]
     else:
-        fine = min(math.ceil(_FINER * k), len(embedding))
+        fine = min(math.ceil(settings.finer * k), len(embedding))
         # A small section's mixtures are quicker and less certain, so it gets more of them.
         more = min(max(_AMPLE_SPOTS / len(embedding), 1), 4)
         more *= min(_MANY_DOMAINS / k, 1)  # bounds the time that a cut takes

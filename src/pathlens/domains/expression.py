@@ -12,7 +12,6 @@ from torch import Tensor
 from pathlens.domains.neighbours import Neighbours
 from pathlens.progress import Progress
 
-PATTERNED_GENES = 3000
 _CLIP = 6.0
 _BLOCK = 2**21  # values handled at a time
 _POISSON_TERMS = 200
@@ -58,8 +57,8 @@ class Expression:
         level = self._level[columns.clip(0)] * measured
         return Genes(z, spread * measured, level / (1 + level))
 
-    def patterned(self, neighbours: Neighbours, progress: Progress) -> np.ndarray:
-        """The columns of the genes that are most alike between neighbours."""
+    def patterning(self, neighbours: Neighbours, progress: Progress) -> np.ndarray:
+        """How alike each gene is between neighbours; NaN for one that is too rarely detected."""
         detected = np.diff(self._counts.indptr)
         columns = np.flatnonzero(detected >= min(max(5, len(neighbours) // 100), detected.max()))
         scores = []
@@ -69,8 +68,9 @@ class Expression:
             variance = values.square().sum(0).clamp_min(1e-9)
             scores.append((neighbours.mean @ values).mul_(values).sum(0) / variance)
         response = self._level[columns] / (1 + self._level[columns])
-        order = (torch.cat(scores) * response.sqrt()).argsort(descending=True, stable=True)
-        return columns[order[:PATTERNED_GENES].numpy()]
+        patterning = np.full(len(detected), np.nan, np.float32)
+        patterning[columns] = (torch.cat(scores) * response.sqrt()).numpy()
+        return patterning
 
     def _blocks(self, columns: np.ndarray) -> list[np.ndarray]:
         return np.array_split(columns, 1 + len(columns) * len(self._depth) // _BLOCK)

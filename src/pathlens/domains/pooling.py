@@ -5,12 +5,29 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from anndata import AnnData
 from scipy.sparse import csr_matrix
 from scipy.spatial import KDTree
+
+from pathlens.io import section_info
+from pathlens.io.geometry import array_coordinates, coordinates
 
 ENOUGH_COUNTS = 1500
 LARGEST_SIDE_UM = 64.0
 MAX_UNITS = 40_000
+
+
+def units_of(adata: AnnData, counted: np.ndarray, factor: int) -> Units:
+    """The spots with counts, or their squares of `factor` bins a side."""
+    return Units(grid_of(adata), coordinates(adata), counted, factor)
+
+
+def grid_of(adata: AnnData) -> np.ndarray:
+    """Positions in pitches. Visium HD's own grid keeps pooled squares whole."""
+    info, array = section_info(adata), array_coordinates(adata)
+    if info.platform == "visium_hd" and array is not None:
+        return array
+    return coordinates(adata) * (info.microns_per_pixel / info.pitch_um)
 
 
 def pool_factor(grid: np.ndarray, totals: np.ndarray, pitch_um: float) -> int:

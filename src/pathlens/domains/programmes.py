@@ -8,8 +8,15 @@ from torch import Tensor
 
 from pathlens.domains.neighbours import Neighbours
 
+_PATTERNED_GENES = 3000
 _CLEAR_OF_NOISE = 1.6
 _SMOOTHING_ROUNDS = 12
+
+
+def most_patterned(patterning: np.ndarray) -> np.ndarray:
+    """Where the genes that make up the programmes are, given each gene's score or NaN."""
+    order = np.argsort(-patterning, kind="stable")[:_PATTERNED_GENES]
+    return order[np.isfinite(patterning[order])]
 
 
 def programme_axes(z: Tensor, neighbours: Neighbours, n: int) -> Tensor:

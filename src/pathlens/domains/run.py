@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
 from pathlens.domains.checkpoints import Checkpoint
 from pathlens.domains.image_input import image_input
+from pathlens.domains.joint import Joint
 from pathlens.domains.matching import measured, topology_of
 from pathlens.domains.model import TrainedModel
 from pathlens.domains.network import Spots
@@ -29,12 +30,17 @@ class Analysis:
     attention: Tensor
     embedding: Tensor
 
+    def rows(self, rows: slice) -> Analysis:
+        """What belongs to one of several sections."""
+        data = replace(self.data, genes=replace(self.data.genes, z=self.data.genes.z[rows]))
+        return Analysis(self.model, data, self.attention[rows], self.embedding[rows])
+
 
 @dataclass
 class Run:
-    """One analysis of one section."""
+    """One analysis of a section, or of several together."""
 
-    section: Section
+    section: Section | Joint
     programmes: Tensor
     settings: Settings
     seed: int
@@ -70,7 +76,11 @@ class Run:
         )
 
     def _image(self, wanted: bool, training: bool, device: torch.device) -> Tensor | None:
-        pyramid = open_image(self.section.adata) if wanted else None
+        pyramid = None
+        if isinstance(self.section, Joint):
+            wanted = False  # stain and scanner would tell the sections apart
+        elif wanted:
+            pyramid = open_image(self.section.adata)
         if pyramid is None:
             reason = "There is no image" if wanted else "The image was not used"
             image, note = None, f"{reason}, so the domains come from expression alone."

@@ -5,16 +5,14 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from torch import Tensor
 
 from pathlens.domains.expression import Expression, Genes
 from pathlens.domains.neighbours import Neighbours
-from pathlens.domains.pooling import Units, pool_factor
-from pathlens.domains.programmes import programme_axes
+from pathlens.domains.pooling import Units, grid_of, pool_factor
 from pathlens.domains.settings import Settings
 from pathlens.errors import PathlensError
 from pathlens.io import counts, section_info
-from pathlens.io.geometry import array_coordinates, coordinates
+from pathlens.io.geometry import coordinates
 from pathlens.io.info import only_section
 from pathlens.pathways import canonical_names
 from pathlens.progress import Progress
@@ -33,9 +31,9 @@ class Section:
         only_section(adata)
         matrix = counts(adata)
         totals = np.asarray(matrix.sum(axis=1)).ravel()
-        pitch = section_info(adata).pitch_um
-        factor = pool_factor(_grid(adata), totals, pitch)
-        self.units = units_of(adata, totals > 0, factor)
+        pitch, grid = section_info(adata).pitch_um, grid_of(adata)
+        factor = pool_factor(grid, totals, pitch)
+        self.units = enough(Units(grid, coordinates(adata), totals > 0, factor))
         if factor > 1:
             self.note(
                 f"The {adata.n_obs:,} bins were pooled into {len(self.units):,} squares of "
@@ -65,27 +63,18 @@ class Section:
         self._progress.check()
         return self._expression.genes(self.columns(names))
 
-    def programmes(self, n: int) -> Tensor:
-        """The `n` strongest patterns of the genes that are most alike between neighbours."""
-        z = self._expression.genes(self._expression.patterned(self.neighbours, self._progress)).z
-        return z @ programme_axes(z, self.neighbours, n)
+    def patterning(self) -> pd.Series:
+        """How alike each gene is between neighbours, by name."""
+        scores = self._expression.patterning(self.neighbours, self._progress)
+        return pd.Series(scores[self._columns.to_numpy()], self.names)
 
 
-def units_of(adata: AnnData, counted: np.ndarray, factor: int) -> Units:
-    """The spots with counts, or their squares of `factor` bins a side."""
-    units = Units(_grid(adata), coordinates(adata), counted, factor)
+def enough(units: Units) -> Units:
+    """Refuse a section that is too small to have domains."""
     if len(units) < MIN_SPOTS:
-        what = "spots" if factor == 1 else "squares of pooled bins"
+        what = "spots" if units.factor == 1 else "squares of pooled bins"
         raise PathlensError(
             f"Domains need at least {MIN_SPOTS} {what} with counts, and this section has "
             f"{len(units)}. Open the whole section, not a cut-down example."
         )
     return units
-
-
-def _grid(adata: AnnData) -> np.ndarray:
-    """Positions in pitches. Visium HD's own grid keeps pooled squares whole."""
-    info, array = section_info(adata), array_coordinates(adata)
-    if info.platform == "visium_hd" and array is not None:
-        return array
-    return coordinates(adata) * (info.microns_per_pixel / info.pitch_um)

@@ -56,6 +56,8 @@ class Settings:
     """Whether the graph and image embeddings stand side by side or are added."""
     mixtures: int = 120
     """How many mixtures vote, adjusted for few spots or many domains; 1 for a single mixture."""
+    finer: float = 1.7
+    """How many components a voting mixture has for each domain."""
     merged_share: float = 0.65
     """The share of the voting mixtures that start with more components and merge them."""
     context: Literal["edge-aware", "plain", "none"] = "edge-aware"
@@ -68,7 +70,7 @@ class Settings:
             if get_origin(field.type) is Literal and value not in get_args(field.type):
                 choices = ", ".join(get_args(field.type))
                 raise PathlensError(f"The setting {field.name} is one of {choices}, not {value}.")
-            least = {"epochs": 1, "mixtures": 1, "first_layer": 1, "batch_size": 2}.get(
+            least = {"epochs": 1, "mixtures": 1, "first_layer": 1, "finer": 1, "batch_size": 2}.get(
                 field.name, 0
             )
             if field.type in (int, float) and not value >= least:

@@ -1,0 +1,124 @@
+"""Several sections as one, so that they are fitted together and share their domains."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import torch
+from anndata import AnnData
+from torch import Tensor
+
+from pathlens.domains.expression import Genes
+from pathlens.domains.mixture import kmeans
+from pathlens.domains.neighbours import Neighbours
+from pathlens.domains.section import Section
+from pathlens.domains.settings import Settings
+from pathlens.errors import PathlensError
+from pathlens.progress import Progress
+
+MAX_UNITS = 120_000
+FINER = 2.0
+"""In place of `Settings.finer`, as several sections hold more variety than one."""
+TOGETHER = "This section was fitted together with"
+_LEAST_SHARED = 0.3
+_KINDS = (1,) * 12 + (8,) * 4  # in each round of `align`
+_STARTS, _ANCHORS, _MUTUAL = 8, 1600, 15
+_PRIOR = 50  # pairs; a kind of tissue with few of them moves little
+
+
+class Joint:
+    """Stands in for a `Section`. Each gene is standardised within each section."""
+
+    def __init__(self, sections: Sequence[AnnData], settings: Settings, progress: Progress) -> None:
+        self.parts: list[Section] = []
+        """The largest first, as the others are moved onto it."""
+        for adata in sorted(sections, key=len, reverse=True):
+            self.parts.append(Section(adata, settings, progress))
+            if sum(self.sizes) > MAX_UNITS:
+                raise PathlensError(
+                    f"At most {MAX_UNITS:,} spots can be fitted together, and these sections have "
+                    "more. Fit fewer at a time."
+                )
+        self._progress = progress
+        self.names = reduce(pd.Index.intersection, (part.names for part in self.parts))
+        if len(self.names) < _LEAST_SHARED * min(len(part.names) for part in self.parts):
+            raise PathlensError(
+                f"These sections share only {len(self.names):,} genes, too few to fit them "
+                "together. Fit sections of one gene panel at a time."
+            )
+        self.neighbours = Neighbours(_side_by_side([part.neighbours for part in self.parts]))
+        self.note(
+            f"{TOGETHER} {len(self.parts) - 1} more, on {len(self.names):,} shared genes. "
+            "A domain's number means the same in each."
+        )
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(part.units) for part in self.parts]
+
+    def note(self, sentence: str) -> None:
+        self._progress.report("Preparing the sections", note=sentence)
+        for part in self.parts:
+            part.notes.append(sentence)
+
+    def columns(self, names: list[str]) -> np.ndarray:
+        """Negative for a gene that some section lacks."""
+        return self.names.get_indexer(names)
+
+    def genes(self, names: list[str]) -> Genes:
+        shared = [name if name in self.names else "" for name in names]
+        each = [part.genes(shared) for part in self.parts]
+        spread = torch.stack([genes.spread for genes in each]).mean(0)
+        response = torch.stack([genes.response for genes in each]).mean(0)
+        return Genes(torch.cat([genes.z for genes in each]), spread, response)
+
+    def patterning(self) -> pd.Series:
+        return pd.concat([part.patterning()[self.names] for part in self.parts], axis=1).mean(
+            axis=1
+        )
+
+    def align(self, embedding: Tensor) -> Tensor:
+        """Move each section onto those before it: first as a whole, then kind by kind of tissue.
+
+        Standardising makes the sections' means equal, which is wrong where they hold the same
+        tissues in other shares. Mutual nearest neighbours do not depend on the shares.
+        """
+        embedding, generator = embedding.clone(), torch.Generator().manual_seed(0)
+        for kinds in _KINDS:
+            smooth = self.neighbours.blend(embedding, 0.8)
+            members = kmeans(smooth, kinds, _STARTS, generator).flatten(1)
+            for start, stop in pairwise(np.cumsum(self.sizes)):
+                self._progress.check()
+                own, earlier = _thinned(start, stop), _thinned(0, start)
+                ours, theirs = _mutual(smooth[own], smooth[earlier])
+                paired = members[own[ours]]
+                steps = paired.T @ (smooth[earlier[theirs]] - smooth[own[ours]])
+                shift = members[start:stop] @ (steps / (paired.sum(0)[:, None] + _PRIOR)) / _STARTS
+                embedding[start:stop] += shift
+                smooth[start:stop] += shift
+        return embedding
+
+
+def _thinned(start: int, stop: int) -> Tensor:
+    return torch.arange(start, stop, -((start - stop) // _ANCHORS))
+
+
+def _mutual(first: Tensor, second: Tensor) -> Tensor:
+    """The rows of each that are among one another's nearest."""
+    distance = torch.cdist(first, second)
+    reach = [distance.kthvalue(min(_MUTUAL, *distance.shape), d, True).values for d in (0, 1)]
+    return torch.nonzero((distance <= reach[0]) & (distance <= reach[1])).T
+
+
+def _side_by_side(sections: list[Neighbours]) -> np.ndarray:
+    """Positions in pitches, with so wide a gap that no spot has a neighbour in another section."""
+    placed, left = [], 0.0
+    for section in sections:
+        xy = (section.xy - section.xy.min(axis=0)) / section.pitch + (left, 0)
+        placed.append(xy)
+        left = xy[:, 0].max() + 100
+    return np.concatenate(placed)
