@@ -1,0 +1,1 @@
+"""One analysis over a table of sections or slides, on a Dask cluster."""

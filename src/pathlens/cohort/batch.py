@@ -1,0 +1,130 @@
+"""Run one analysis over a cohort."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from pathlens.atomic import check_writable
+from pathlens.cohort.orders import Order, orders_for
+from pathlens.cohort.plan import Outcome, Plan, State
+from pathlens.errors import PathlensError
+from pathlens.io.files import absolute
+from pathlens.io.tables import write_table
+from pathlens.progress import Progress
+
+SUMMARY = "summary.csv"
+_ENDED = (State.DONE, State.SKIPPED, State.FAILED)
+
+
+def run_batch(
+    cohort: str | PathLike[str],
+    folder: str | PathLike[str],
+    plan: Plan | None = None,
+    *,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    threads: int | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+    on_change: Callable[[Outcome], object] | None = None,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """Analyse a table, or a folder, of samples into `folder`; return the summary saved there.
+
+    Samples that are finished and still current are skipped, and one that fails does not stop the
+    others: see the summary's `state` and `message`. Without a `scheduler`, it starts `workers`
+    processes on this machine. `threads` is for each sample. `overwrite` also replaces results that
+    a batch did not write, or that were edited.
+    """
+    plan, progress, folder = plan or Plan(), progress or Progress(), absolute(folder)
+    if any(count is not None and count < 1 for count in (workers, threads)):
+        raise PathlensError("There must be at least one worker, and one thread for each.")
+    if scheduler and workers:
+        raise PathlensError("A scheduler has its own workers. Leave their number out.")
+    check_writable(folder)
+    plan = plan.anchored()
+    orders = orders_for(absolute(cohort), folder, plan)
+    _check_summary(folder / SUMMARY, absolute(cohort), overwrite)
+    outcomes = {order.row.name: order.standing() for order in orders}
+
+    def tell(news: list[Outcome]) -> None:
+        for outcome in news:
+            outcomes[outcome.sample] = outcome
+            if on_change:
+                on_change(outcome)
+            if outcome.state in (State.DONE, State.FAILED):
+                note = f"{outcome.sample}: {outcome.state}. {outcome.message}".strip()
+                progress.report("Analysing the samples", note=note)
+        ended = sum(outcome.state in _ENDED for outcome in outcomes.values())
+        progress.report("Analysing the samples", ended, len(orders))
+
+    tell(list(outcomes.values()))
+    groups = _groups(orders, outcomes, plan)
+    try:
+        if groups:
+            from pathlens.cohort import cluster
+
+            progress.report("Joining the cluster" if scheduler else "Starting the workers")
+            _check_settings(plan)
+            run = cluster.Run(plan, device, overwrite, threads, 0 if scheduler else _gpus(device))
+            with (
+                cluster.connect(scheduler, workers, run, len(groups)) as client,
+                closing(cluster.carry_out(client, groups, run, progress)) as stream,
+            ):
+                for news in stream:
+                    tell(news)
+    finally:
+        summary = _summary(list(outcomes.values()))
+        write_table(summary, folder / SUMMARY)
+    return summary
+
+
+def _groups(orders: list[Order], outcomes: dict[str, Outcome], plan: Plan) -> list[list[Order]]:
+    """What is left to do. Sections that are fitted together are one piece of work."""
+    groups = [orders] if plan.together else [[order] for order in orders]
+    return [g for g in groups if any(outcomes[o.row.name].state is not State.SKIPPED for o in g)]
+
+
+def _check_settings(plan: Plan) -> None:
+    """Fail once, here, rather than once for each sample."""
+    if plan.pathways != Plan.pathways:
+        from pathlens.pathways import load_pathways
+
+        load_pathways(plan.pathways)
+
+
+def _gpus(device: str) -> int:
+    import torch
+
+    from pathlens.domains.devices import pick_device
+
+    return torch.cuda.device_count() if pick_device(device) == torch.device("cuda") else 0
+
+
+def _check_summary(path: Path, cohort: Path, overwrite: bool) -> None:
+    if not path.is_file():
+        return
+    if path.samefile(cohort):
+        raise PathlensError(f"The summary would replace {cohort.name}. Choose another folder.")
+    header = ",".join(_summary([]).columns).encode()
+    with path.open("rb") as file:
+        if not overwrite and file.read(len(header)) != header:
+            raise PathlensError(f"{path} is not a batch's summary. Choose another folder.")
+
+
+def _summary(outcomes: list[Outcome]) -> pd.DataFrame:
+    columns = ["sample", "state", "message", "output", "spots", "domains", "call", "seconds"]
+    rows = []
+    for outcome in outcomes:
+        if outcome.state is State.RUNNING:  # the run was stopped
+            outcome = Outcome(outcome.sample, outcome.output, State.WAITING)
+        made = outcome.state in (State.DONE, State.SKIPPED)
+        rows.append(asdict(outcome) | {"output": outcome.output.name if made else ""})
+    table = pd.DataFrame(rows, columns=columns)
+    return table.astype({"state": str, "spots": "Int64", "domains": "Int64", "seconds": float})

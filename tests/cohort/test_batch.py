@@ -1,0 +1,162 @@
+"""Batches on real Dask schedulers and workers, all on loopback."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import anndata
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+import slides
+import torch
+from distributed import Client, LocalCluster
+
+import pathlens
+from pathlens import PathlensError, Plan, Progress, run_batch
+from pathlens.cohort import cluster
+from pathlens.cohort.plan import State
+from pathlens.errors import Cancelled
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    """Two workers in processes of their own, as `dask worker` starts them."""
+    with LocalCluster(
+        n_workers=2, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as running:
+        yield running.scheduler_address
+
+
+def states(summary):
+    return dict(zip(summary["sample"], summary["state"], strict=True))
+
+
+def test_a_killed_worker_changes_no_result(cohort, plan, scheduler, tmp_path):
+    killed = []
+
+    def kill_one(outcome):
+        if outcome.state is State.RUNNING and not killed:
+            with Client(scheduler, set_as_default=False) as client:
+                busy = next(worker for worker, tasks in client.processing().items() if tasks)
+                killed.append(client.run(os.getpid)[busy])
+            psutil.Process(killed[0]).kill()
+
+    out, threads = tmp_path / "out", torch.get_num_threads()
+    summary = run_batch(cohort, out, plan, scheduler=scheduler, threads=threads, on_change=kill_one)
+    assert killed and states(summary) == dict.fromkeys("abc", "done")
+    for name in "abc":
+        serial = pathlens.read_section(cohort.parent / name)
+        pathlens.find_domains(serial, 3, pathways=plan.pathways)
+        batched = anndata.read_h5ad(out / f"{name}.h5ad")
+        assert batched.obs["domain"].tolist() == serial.obs["domain"].tolist()
+        for key in ("X_pathlens", "pathway_attention"):
+            np.testing.assert_array_equal(batched.obsm[key], serial.obsm[key])
+
+
+def test_only_what_is_missing_or_outdated_is_done_and_edits_are_kept(
+    cohort, plan, scheduler, tmp_path
+):
+    out = tmp_path / "out"
+
+    def run(plan=plan, **options):
+        return run_batch(cohort, out, plan, scheduler=scheduler, **options)
+
+    out.mkdir()
+    (out / "c.h5ad").write_text("someone else's")
+    first = run()
+    assert states(first) == {"a": "done", "b": "done", "c": "failed"}
+    assert (out / "c.h5ad").read_text() == "someone else's"
+    (out / "c.h5ad").unlink()
+
+    reviewed = pathlens.read_section(out / "a.h5ad")
+    reviewed.obs["mine"] = 1
+    pathlens.write_result(reviewed, out / "a.h5ad", overwrite=True)
+    os.utime(cohort.parent / "b/spatial/tissue_positions.csv", (1, 1))
+    second = run()
+    assert states(second) == {"a": "skipped", "b": "done", "c": "done"}
+    assert second["spots"].tolist() == [210] * 3
+
+    (out / "c.h5ad").write_bytes((out / "c.h5ad").read_bytes()[:5000])
+    assert states(run()) == {"a": "skipped", "b": "skipped", "c": "done"}
+
+    third = run(replace(plan, n_domains=2))
+    assert states(third) == {"a": "failed", "b": "done", "c": "done"}
+    assert "edited" in third["message"][0] and "mine" in anndata.read_h5ad(out / "a.h5ad").obs
+    assert run(replace(plan, n_domains=2), overwrite=True)["domains"].tolist() == [2] * 3
+
+
+def test_sections_are_fitted_together_past_a_bad_one(cohort, plan, scheduler, tmp_path):
+    (cohort.parent / "b/filtered_feature_bc_matrix.h5").write_bytes(b"cut short")
+    summary = run_batch(cohort, tmp_path / "out", replace(plan, together=True), scheduler=scheduler)
+    assert states(summary) == {"a": "done", "b": "failed", "c": "done"}
+    a, c = (anndata.read_h5ad(tmp_path / f"out/{name}.h5ad") for name in "ac")
+    assert "together with 1 more" in " ".join(a.uns["pathlens"]["notes"])
+    assert (a.obs["domain"].to_numpy() == c.obs["domain"].to_numpy()).mean() > 0.95
+
+
+def test_a_folder_of_slides_is_embedded_and_cut_into_domains(scheduler, tmp_path):
+    (folder := tmp_path / "slides").mkdir()
+    slides.write_slide(folder / "one.tif")
+    (folder / "notes.txt").write_text("not a sample")
+    for task, name in (("auto", "one.h5"), ("domains", "one.h5ad")):
+        plan = Plan(task, 2 if task == "domains" else None, encoder="texture")
+        summary = run_batch(folder, tmp_path / "out", plan, scheduler=scheduler)
+        assert summary[["state", "output", "spots"]].to_numpy().tolist() == [["done", name, 24]]
+    assert anndata.read_h5ad(tmp_path / "out/one.h5ad").obs["domain"].nunique() == 2
+
+
+def test_cancelling_stops_the_workers_and_leaves_a_summary(cohort, plan, scheduler, tmp_path):
+    progress = Progress()
+
+    def stop(outcome):
+        if outcome.state is State.RUNNING:
+            progress.cancel()
+
+    with pytest.raises(Cancelled):
+        run_batch(
+            cohort, tmp_path / "out", plan, scheduler=scheduler, on_change=stop, progress=progress
+        )
+    assert "waiting" in set(pd.read_csv(tmp_path / "out/summary.csv")["state"])
+    again = run_batch(cohort, tmp_path / "out", plan, scheduler=scheduler)
+    assert set(again["state"]) <= {"done", "skipped"}
+
+
+def test_the_command_starts_a_cluster_and_carries_on_past_a_bad_sample(cohort, plan, tmp_path):
+    shutil.rmtree(cohort.parent / "a")
+    command = [sys.executable, "-m", "pathlens", "batch", cohort, "-o", "out", "-k", "3"]
+    ran = subprocess.run(
+        [*command, "--pathways", "edges.csv"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert ran.returncode == 1 and "Traceback" not in ran.stderr
+    assert "2 done, 1 failed" in ran.stderr
+    summary = pd.read_csv(tmp_path / "out/summary.csv", index_col=0)
+    assert "does not exist" in summary.at["a", "message"]
+    assert summary["domains"].dropna().tolist() == [3, 3]
+
+
+def test_the_local_cluster_listens_on_loopback_alone_and_asks_for_keys(plan):
+    me = psutil.Process()
+    before = {me, *me.children(recursive=True)}, me.net_connections()
+    with cluster.connect(None, 1, cluster.Run(plan, "cpu", False, 1), 1) as client:
+        processes = [me, *(set(me.children(recursive=True)) - before[0])]
+        sockets = [c for p in processes for c in p.net_connections() if c not in before[1]]
+        assert {c.laddr.ip for c in sockets if c.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+        assert client.scheduler.address.startswith("tls://")
+
+
+def test_bad_requests_are_refused_before_any_work(cohort, plan, tmp_path):
+    with pytest.raises(PathlensError, match="No Dask scheduler answers"):
+        run_batch(cohort, tmp_path / "out", plan, scheduler="nonsense://127.0.0.1:1")
+    with pytest.raises(PathlensError, match="taken for samples"):
+        run_batch(cohort.parent, cohort.parent, plan)
+    (cohort.parent / "summary.csv").write_text("mine")
+    with pytest.raises(PathlensError, match="not a batch's summary"):
+        run_batch(cohort, cohort.parent, plan)
+    with pytest.raises(PathlensError, match="what the model is for"):
+        Plan(model="folder")

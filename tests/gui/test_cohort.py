@@ -1,0 +1,40 @@
+from gui.made_up import write_section
+from qtpy.QtCore import Qt
+from qtpy.QtTest import QTest
+
+import pathlens
+from pathlens.gui import COHORT
+
+
+def test_a_cohort_is_analysed_and_stepped_through(user, tmp_path):
+    (folder := tmp_path / "study").mkdir()
+    demo = pathlens.read_demo()
+    for name, rows in (("first", slice(300)), ("second", slice(300, 620))):
+        demo[rows].copy().write_h5ad(folder / f"{name}.h5ad")
+    write_section(folder / "third")  # its genes are in no pathway
+
+    dock = user.dock(COHORT)
+    assert not dock.run.isEnabled()
+    user.press(dock.open_folder, folder)
+    user.until(lambda: dock.orders)
+    assert dock.table.frame["state"].tolist() == ["waiting"] * 3
+
+    dock.form.domains.value = 2
+    user.press(dock.run)
+    user.until(lambda: not dock.runner.busy)
+    assert dock.table.frame["state"].tolist() == ["done", "done", "failed"]
+    assert "1 of 3 failed" in dock.message.text.text()
+
+    for spots in (300, 320):
+        user.press(dock.next)
+        user.wait()
+        assert [section.adata.n_obs for section in user.workspace.sections] == [spots]
+        assert user.workspace.result.count == 2
+    cell = dock.table.view.visualRect(dock.table.rows.index(2, 0)).center()
+    QTest.mouseClick(dock.table.view.viewport(), Qt.MouseButton.LeftButton, pos=cell)
+    user.wait()
+    assert "pathway" in dock.details.text() and user.workspace.result is None
+
+    dock.form.domains.value = 3
+    user.until(lambda: not dock.lister.busy)
+    assert dock.table.frame["state"].tolist() == ["out of date", "out of date", "waiting"]
