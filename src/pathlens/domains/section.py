@@ -29,6 +29,8 @@ class Section:
         self._progress = progress
         self.notes: list[str] = []
         only_section(adata)
+        if section_info(adata).is_slide:
+            raise PathlensError("A slide has no genes. Group its tiles with find_morphology.")
         matrix = counts(adata)
         totals = np.asarray(matrix.sum(axis=1)).ravel()
         pitch, grid = section_info(adata).pitch_um, grid_of(adata)
