@@ -141,10 +141,12 @@ class Table(QWidget):
         self.rows.fill(table, titles)
         self.view.resizeColumnsToContents()
         # Long names give way, so that the first numbers show in a narrow dock too.
-        long = [at for at in range(self._header.count()) if self._header.sectionSize(at) > _LONG]
+        sizes = np.array([self._header.sectionSize(at) for at in range(self._header.count())])
+        long = np.flatnonzero(sizes > _LONG)
+        room = self.width() - 20 - np.delete(sizes, long)[:3].sum()
         for at in long:
-            room = max(self.width() // (2 * len(long)) - 15, 90)
-            self._header.resizeSection(at, min(self._header.sectionSize(at), room))
+            share = max(room // max((long < 4).sum(), 1), 100)
+            self._header.resizeSection(int(at), int(min(sizes[at], share)))
 
     @property
     def listed(self) -> pd.DataFrame | None:

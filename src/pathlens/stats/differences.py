@@ -18,6 +18,7 @@ from pathlens.stats.summaries import (
     fdr,
     group_moments,
     is_constant,
+    simes,
 )
 
 HIGH, LOW, NEITHER = "high", "low", "neither"
@@ -83,7 +84,7 @@ def differences(study: Study) -> DomainPathways:
     levels = Levels(study.matrix, study.groups.codes)
     count, freedom = len(names), levels.spots - len(names)
     p = levels.p_values(study.null)
-    any_p = (np.sort(p, axis=0) * count / np.arange(1, count + 1)[:, None]).min(axis=0)  # Simes
+    any_p = simes(p)
     error = np.maximum(levels.within, levels.between / LARGEST_EFFECT**4 + 1e-300) / max(freedom, 1)
     f = levels.between / max(count - 1, 1) / error * (freedom > 0)
     anova_p = fdtrc(max(count - 1, 1), max(freedom, 1), f)

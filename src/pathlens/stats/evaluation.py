@@ -102,8 +102,8 @@ def paga(study: Study) -> pd.DataFrame:
     fitted = fitted[groups.codes[fitted] >= 0]
     present, codes = np.unique(groups.codes[fitted], return_inverse=True)
     links = np.zeros((len(groups.names),) * 2)
-    if len(present) > 1:
-        found = nearest(points[fitted])[1]
+    found = nearest(points[fitted])[1] if len(present) > 1 else np.zeros((len(codes), 0), int)
+    if (codes[found] != codes[:, None]).any():  # scanpy fails where no two groups are linked
         ends = (np.indices(found.shape)[0].ravel(), found.ravel())
         graph = csr_matrix((np.ones(found.size), ends), (len(found),) * 2)
         data = AnnData(

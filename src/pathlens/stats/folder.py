@@ -107,6 +107,7 @@ def write_statistics(
             )
         notes = list(dict.fromkeys(filter(None, notes)))
         (scratch / README).write_text("\n".join([*notes, "", *lines, ""]), "utf-8")
+        check_folder(folder, overwrite, source)  # another run may have written here meanwhile
         for file in _FILES:
             if (scratch / file).exists():
                 (scratch / file).replace(folder / file)

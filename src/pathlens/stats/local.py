@@ -42,7 +42,8 @@ class LocalMoran:
     @property
     def classes(self) -> Labelling:
         title = f"Hot and cold spots: {self.name}"
-        return Labelling.of(title, self.table["class"], list(CLASSES.values()))
+        present = self.table["class"].cat.remove_unused_categories()
+        return Labelling.of(title, present, [CLASSES[name] for name in present.cat.categories])
 
 
 def local_moran(study: Study, item: str) -> LocalMoran:

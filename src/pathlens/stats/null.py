@@ -15,14 +15,14 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from scipy.special import stdtr
 
-from pathlens.stats.summaries import averager, column_blocks, group_moments, standardised
+from pathlens.stats.summaries import averager, column_blocks, group_moments, simes, standardised
 
 _CELLS = 320
 _MIXTURES = 3000
 _FULL_WEIGHT = 30  # finer patterns count less: they are many, and say little about large regions
 _RANGE_STEP = 1.5
 _ADDED_NOISE = 0.03
-_MARGINS = (1.0, 1.3)  # on the variances: steps across borders lean harder on the model
+_MARGIN = 1.3  # on the variances, for what no mixture describes: trends, streaks and edges
 _SHIFTS = (2.0, 0.5, 0.12, 0.03)
 
 
@@ -79,15 +79,14 @@ class FieldNull:
         if self._freedom < 1:
             return np.ones(differences.shape)
         contrasts = np.pad(contrasts, ((0, 0), (0, self._means.shape[1] - contrasts.shape[1])))
-        low, high = np.sort([self._test(way, contrasts, differences) for way in (0, 1)], axis=0)
-        return np.minimum(2 * low, high)  # Simes
+        return simes(np.stack([self._test(way, contrasts, differences) for way in (0, 1)]))
 
     def _test(self, way: int, contrasts: np.ndarray, differences: np.ndarray) -> np.ndarray:
         by_kernel = ((contrasts @ self._between[way]) * contrasts).sum(axis=2)
         precision = 1 / (self._mixtures @ by_kernel).clip(1e-12)
         mean = (self._belief / self._scale) @ precision
         square = (self._belief / self._scale**2) @ precision**2 * (1 + 2 / self._freedom)
-        t = (contrasts @ self._means[way]) * np.sqrt(mean.T / _MARGINS[way])
+        t = (contrasts @ self._means[way]) * np.sqrt(mean.T / _MARGIN)
         p = 2 * stdtr(2 / (square / mean**2 - 1).T, -abs(t))
         return np.where(t * differences > 0, p, 1.0)  # evidence for the other sign does not count
 

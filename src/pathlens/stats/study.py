@@ -240,9 +240,10 @@ def remembered(analysis: Callable[[Study], T]) -> Callable[[Study], T]:
 
 def label_columns(adata: AnnData) -> list[str]:
     """The columns of `obs` that could be groups."""
-    internal = (keys.EDITED_DOMAIN, keys.EDITED_FROM, keys.REVIEWED_DOMAIN)
+    internal: tuple[str, ...] = (keys.EDITED_DOMAIN, keys.EDITED_FROM, keys.REVIEWED_DOMAIN)
+    internal += (keys.ARRAY_ROW, keys.ARRAY_COL, keys.IN_TISSUE)
     return [
         str(name)
         for name, column in adata.obs.items()
-        if name not in internal and column.dtype.kind == "O" and 0 < column.nunique() <= MAX_GROUPS
+        if name not in internal and column.dtype.kind in "Oi" and 0 < column.nunique() <= MAX_GROUPS
     ]

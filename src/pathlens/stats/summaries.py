@@ -58,6 +58,11 @@ def cohens_d(difference: np.ndarray, squares: np.ndarray, spots: np.ndarray | in
     return difference / np.maximum(spread, abs(difference) / LARGEST_EFFECT + 1e-300)
 
 
+def simes(p: np.ndarray) -> np.ndarray:
+    """Simes's p-value that any of a column's nulls is false."""
+    return (np.sort(p, axis=0).T * len(p) / np.arange(1, len(p) + 1)).min(axis=-1).T
+
+
 def fdr(p: np.ndarray, tests: int = 0) -> np.ndarray:
     """Benjamini and Hochberg's adjustment. If `p` is a choice of more `tests`, an upper bound."""
     from scipy.stats import false_discovery_control

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from pathlens.gui.jobs import Job, Runner
 from pathlens.gui.layers import Role
 from pathlens.gui.widgets import Message
 from pathlens.plots.labelling import Labelling
-from pathlens.stats.evaluation import embedding_umap
+from pathlens.stats.evaluation import agreement, embedding_umap
 from pathlens.stats.moran import section_moran
 from pathlens.stats.study import VALUES, NotApplicable, Study
 from pathlens.stats.subdomains import subdomains
@@ -31,6 +32,8 @@ _VEIL = np.array([(0, 0, 0, 0.8), (0, 0, 0, 0)])
 class Desk(QObject):
     changed = Signal()
     """Another study replaced the last, whose results no longer hold."""
+    relabelled = Signal()
+    """Only the labels that the groups are evaluated against have changed."""
 
     def __init__(self, workspace: Workspace, owner: QObject) -> None:
         super().__init__(owner)
@@ -39,19 +42,30 @@ class Desk(QObject):
         self.message = Message()
         self.section: Section | None = None
         self.study: Study | None = None
-        self._inputs: tuple = ()
+        self._known: tuple[tuple, tuple] = ((), ())
 
-    def take(self, section: Section | None, study: Study | None, inputs: tuple = ()) -> None:
-        """Go on with this study, unless the last one has the same scores and `inputs`."""
-        earlier = self.study
-        same_scores = study is not None and earlier is not None and _same_scores(study, earlier)
-        if same_scores and inputs == self._inputs:
-            return
-        if study is not None and earlier is not None and same_scores:
+    def take(
+        self, section: Section | None, study: Study | None, groups: tuple = (), labels: tuple = ()
+    ) -> None:
+        """Go on with this study, keeping those results of the last one that still hold.
+
+        `groups` and `labels` stand for what is analysed, and for what that is evaluated against.
+        """
+        earlier, known = self.study, self._known
+        self._known = (groups, labels)
+        if study is not None and earlier is not None and _same_scores(study, earlier):
+            if groups == known[0]:
+                if labels != known[1]:
+                    self.study = copy(earlier)  # a worker may still be using the earlier one
+                    self.study.adata, self.study.reference = study.adata, study.reference
+                    self.study.results = dict(earlier.results)
+                    self.study.results.pop(agreement, None)
+                    self.relabelled.emit()
+                return
             kept = [embedding_umap, *[section_moran] * (study.values == earlier.values)]
             study.results = {key: earlier.results[key] for key in kept if key in earlier.results}
         self.clear()
-        self.section, self.study, self._inputs = section, study, inputs
+        self.section, self.study = section, study
         self.changed.emit()
 
     def clear(self) -> None:
@@ -59,10 +73,13 @@ class Desk(QObject):
         self.runner.cancel()
         self.message.hide()
         if self.section is not None and self.section in self.workspace.sections:
-            showing = self.workspace.view(self.section) in _OURS
+            self.leave_our_view()
             self.remove(*_OURS)
-            if showing and self.section in self.workspace.sections:
-                self.workspace.show(self.section, Role.DOMAINS)
+
+    def leave_our_view(self) -> None:
+        """Go back to the domains, unless the user has put something else on the tissue."""
+        if self.section is not None and self.workspace.view(self.section) in _OURS:
+            self.workspace.show(self.section, Role.DOMAINS)
 
     def run(self, title: str, work: Callable[[Study], Any], done: Callable[[Any], object]) -> None:
         """Do this instead of whatever is running."""
@@ -73,9 +90,14 @@ class Desk(QObject):
             study.progress = progress
             return work(study)
 
+        def finished(result: object) -> None:
+            if self.study is not None and self.study is not study:  # relabelled meanwhile
+                self.study.results |= {k: v for k, v in study.results.items() if k is not agreement}
+            done(result)
+
         self.message.hide()
         self.runner.cancel()
-        self.runner.queue(Job(title, reporting, done, self.failed))
+        self.runner.queue(Job(title, reporting, finished, self.failed))
 
     def failed(self, error: Exception) -> None:
         if isinstance(error, NotApplicable):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qtpy.QtCore import QSize, QTimer
-from qtpy.QtWidgets import QComboBox, QFileDialog, QTabWidget
+from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QTabWidget
 
 from pathlens import keys
 from pathlens.errors import PathlensError
@@ -54,12 +54,14 @@ class StatisticsDock(Dock):
         }
         for title, page in self.pages.items():
             self.tabs.addTab(page, title)
-        choices = row(label("Groups"), self.groups, self.labels, self.values)
+        choices = row(QLabel("Groups"), self.groups, self.labels, self.values)
         choices.setStretchFactor(self.groups, 1)
         layout = column(choices, self.empty, self.desk.message, self.tabs, self.progress)
         layout.setStretchFactor(self.tabs, 1)
         layout.setContentsMargins(6, 2, 6, 4)
         self.setLayout(layout)
+        self.tabs.setUsesScrollButtons(False)  # the dock widens until all five show
+        self.setMinimumWidth(400)
         # The figure would be drawn again each time that the bar comes and goes.
         policy = self.progress.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
@@ -117,8 +119,9 @@ class StatisticsDock(Dock):
         # The domains are held against the labels that were opened, or else the annotations.
         reference = next(iter(files.values()), None) if key == keys.DOMAIN else None
         study = Study(section.adata, files.get(key, key), values, reference=reference)
-        read = [section.labellings.get(name) for name in (key, keys.DOMAIN, keys.ANNOTATION)]
-        self.desk.take(section, study, (key, values, id(files or None), *read))
+        groups = (key, values, id(files.get(key)), section.labellings.get(key))
+        labels = (id(reference), *map(section.labellings.get, (keys.DOMAIN, keys.ANNOTATION)))
+        self.desk.take(section, study, groups, labels)
 
     def _open_labels(self) -> None:
         kinds = "Tables (*.csv *.tsv *.txt *.xlsx);;All files (*)"

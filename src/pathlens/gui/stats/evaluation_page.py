@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pathlens.gui.layers import Role
 from pathlens.gui.stats.page import Page
 from pathlens.gui.widgets import label
 from pathlens.stats.evaluation import compared
@@ -27,6 +28,7 @@ class EvaluationPage(Page):
         self.controls.addWidget(self.hint)
         self.chart.lasso = True
         self.chart.circled.connect(self._on_circled)
+        desk.relabelled.connect(self._on_relabelled)
 
     def reset(self) -> None:
         self.chart.lasso = self.view is embedding.spot_layout
@@ -38,15 +40,24 @@ class EvaluationPage(Page):
         study = self.desk.study
         if study is not None and "first" in chosen:
             groups = study.by_spot(study.groups).values
-            self.desk.highlight(groups.isin([chosen["first"], chosen["second"]]))
+            self._highlight(groups.isin([chosen["first"], chosen["second"]]))
         elif study is not None and "label" in chosen and (pair := compared(study)):
             found, truth = (study.labelling(groups).values for groups in pair)
-            self.desk.highlight((found == chosen["domain"]) & (truth == chosen["label"]))
+            self._highlight((found == chosen["domain"]) & (truth == chosen["label"]))
+
+    def _on_relabelled(self) -> None:
+        if self.view in (embedding.contingency, embedding.scores):
+            self.desk.remove(Role.HIGHLIGHT)
+            self.reset()
+
+    def _highlight(self, spots: np.ndarray) -> None:
+        self.desk.leave_our_view()
+        self.desk.highlight(spots)
 
     def _on_circled(self, units: np.ndarray) -> None:
         if self.desk.study is not None and len(units):
             spots = np.append(units, False)[self.desk.study.units.of_spot]
-            self.desk.highlight(spots)
+            self._highlight(spots)
             self.hint.setText(
                 f"{spots.sum():,} selected. A click clears them." if spots.any() else _HOW
             )

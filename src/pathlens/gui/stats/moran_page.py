@@ -110,8 +110,11 @@ class MoranPage(Page):
             return
         role, layers = _MAPS[self.maps.currentText()], self.desk.workspace.layers(section)
         classes, values = found.classes, found.map
-        layers.put(Role.HOT_SPOTS, section.overlay.labels(classes), classes.title)
-        layers.put(Role.LOCAL_MORAN, section.overlay.values(values), values.title)
+        # A layer is slow to make, so each waits until it is first asked for.
+        if Role.HOT_SPOTS in (role, *layers.all()):
+            layers.put(Role.HOT_SPOTS, section.overlay.labels(classes), classes.title)
+        if Role.LOCAL_MORAN in (role, *layers.all()):
+            layers.put(Role.LOCAL_MORAN, section.overlay.values(values), values.title)
         if role is Role.MAP:
             self.desk.map(GENE if found.gene else VALUES[study.values], found.item)
         else:

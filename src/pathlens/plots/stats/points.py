@@ -123,6 +123,7 @@ def draw_umap(
     axes = sheet.plot((0.24, bottom, sheet.width - 0.34, sheet.height - bottom), None, None)
     sheet.text(sheet.width / 2, bottom - 0.11, "UMAP 1", ha="center")
     sheet.text(0.13, (bottom + sheet.height) / 2, "UMAP 2", ha="center", rotation=90)
+    axes.set_aspect("equal", adjustable="datalim")
     step = len(points) // _MOST_DOTS + 1
     size = np.clip(45 * min(sheet.width, sheet.height) / np.sqrt(len(points) / step), 2.5, 9)
     for code in range(-1, len(shown.names)):

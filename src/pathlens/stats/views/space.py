@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pathlens.plots.labelling import Labelling
-from pathlens.plots.overlay import Backdrop, draw_overlay
+from pathlens.plots.overlay import OPACITY, Backdrop, draw_overlay
 from pathlens.plots.stats import points
 from pathlens.plots.stats.grids import draw_grid
 from pathlens.plots.stats.tissue import Network, draw_edge, draw_network
@@ -58,7 +58,10 @@ def _local(study: Study, found: LocalMoran | None, classes: bool) -> Content:
     found = found or local_moran(study, section_moran(study)["pathway"].iloc[0])
     table = found.table.dropna().sort_values("local_i", ascending=False).rename_axis("barcode")
     table = table.reset_index().assign(item=found.name)
-    arguments = (_backdrop(study), found.classes if classes else found.map)
+    shown, title = (
+        (found.classes, "Hot and cold spots") if classes else (found.map, "Local Moran's I")
+    )
+    arguments = (_backdrop(study), shown, (), OPACITY, title, found.name)
     return Content(table, draw_overlay, arguments, "" if found.gene else about_smoothing(study))
 
 

@@ -1,0 +1,168 @@
+import numpy as np
+import pandas as pd
+import pytest
+from gui.user import LEFT, PLAIN
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtTest import QTest
+from stats.made_up import NAMES, analysed, labels_file
+
+import pathlens
+from pathlens.gui import STATISTICS
+from pathlens.gui.dock import open_dock
+from pathlens.gui.draft import Draft
+from pathlens.gui.layers import Role
+from pathlens.review.annotations import label_spots
+from pathlens.stats.views import embedding, groups, space
+
+
+class Reader:
+    """A user at the Statistics dock."""
+
+    def __init__(self, user):
+        self.user, self.dock = user, open_dock(user.viewer, STATISTICS)
+
+    def wait(self):
+        self.user.qtbot.wait(20)
+        self.user.until(lambda: not self.dock.desk.runner.busy)
+
+    def show(self, view):
+        page = next(page for page in self.dock.pages.values() if view in page.views)
+        page.choice.setCurrentIndex(page.views.index(view))
+        bar = self.dock.tabs.tabBar()
+        QTest.mouseClick(bar, LEFT, PLAIN, bar.tabRect(self.dock.tabs.indexOf(page)).center())
+        self.wait()
+        return page
+
+    def click_row(self, page, row):
+        cell = page.table.view.visualRect(page.table.rows.index(row, 0))
+        QTest.mouseClick(page.table.view.viewport(), LEFT, PLAIN, cell.center())
+        self.wait()
+        return page.table.listed.iloc[row]
+
+    def commit(self, change):
+        section = self.user.workspace.current
+        draft = Draft(section.adata)
+        change(draft.adata)
+        self.user.workspace.commit(section, draft)
+        self.wait()
+
+    @property
+    def view(self):
+        return self.user.workspace.view(self.user.workspace.current)
+
+
+@pytest.fixture
+def reader(user, tmp_path):
+    pathlens.write_result(analysed(), tmp_path / "result.h5ad")
+    user.open(tmp_path / "result.h5ad")
+    reader = Reader(user)
+    reader.wait()
+    yield reader
+    reader.wait()
+
+
+def test_tables_sort_filter_map_and_save(user, reader, tmp_path):
+    page = reader.show(groups.by_domain)
+    assert "only describe" in page.meaning.text()
+    assert user.workspace.mapped is None
+    chosen = reader.click_row(page, 0)
+    assert user.workspace.mapped == ("pathway_attention", chosen["pathway"])
+    QTest.keyClicks(page.table.search, "<B>x")
+    page.table.view.sortByColumn(2, Qt.SortOrder.DescendingOrder)
+    assert reader.click_row(page, 0)[["domain", "name"]].tolist() == ["1", NAMES[0]]
+    user.press(page.save_table, tmp_path / "rows.csv")
+    user.until((tmp_path / "rows.csv").exists)
+    assert list(pd.read_csv(tmp_path / "rows.csv")["name"]) == [NAMES[0]] * 3
+    for suffix, start in (("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")):
+        user.press(page.save_figure, tmp_path / f"heat.{suffix}")
+        assert (tmp_path / f"heat.{suffix}").read_bytes().startswith(start)
+
+    page.chart.draw()
+    cell = list(page.chart.drawn.table["pathway"]).index("P5")
+    QTest.mouseClick(page.chart, LEFT, PLAIN, QPoint(*map(round, page.chart.pixels()[cell])))
+    assert user.workspace.mapped == ("pathway_attention", "P5")
+    QTest.keyClick(reader.dock.values, Qt.Key.Key_Down)
+    reader.wait()
+    reader.click_row(page, 0)
+    assert user.workspace.mapped == ("pathway_activity", "P0")
+
+
+def test_local_maps_and_crosstalk_appear_on_the_tissue_and_go_when_stale(user, reader):
+    page = reader.show(space.whole_section)
+    chosen = reader.click_row(page, 0)
+    assert reader.view is Role.HOT_SPOTS and chosen["name"] in user.layers[Role.HOT_SPOTS].name
+    assert "hot spot" in [chip.text() for chip in page.legend.chips]
+    QTest.keyClick(page.maps, Qt.Key.Key_Down)
+    gene = user.workspace.current.genes[0]
+    for typed in ("no such gene", gene):
+        assert reader.dock.desk.message.isVisible() == (typed == gene)
+        page.item.setText(typed)
+        QTest.keyClick(page.item, Qt.Key.Key_Return)
+        reader.wait()
+    assert reader.view is Role.LOCAL_MORAN and user.layers[reader.view].name.endswith(gene)
+
+    page = reader.show(space.ranking)
+    assert reader.view is Role.SUBDOMAINS and user.layers[Role.CROSSTALK].visible
+    chosen = reader.click_row(page, 1)
+    assert [side.name for side in page.chart.arguments[0].sides] == list(
+        chosen[["first_name", "second_name"]]
+    )
+    network = space.network(reader.dock.desk.study)
+    middle = user.layers[Role.CROSSTALK].data[-1].mean(axis=0)
+    user.click_spot(user.workspace.current.overlay.spot_at(middle))
+    reader.wait()
+    assert page.edge.name == network.edges.index[-1] != chosen.name
+    assert page.table.view.currentIndex().row() == page.edge.name
+
+    reader.commit(lambda adata: label_spots(adata, adata.obs["band"]))
+    assert Role.CROSSTALK in user.layers  # the domains are as they were
+
+    def merge(adata):
+        adata.obs["domain"] = pd.Categorical(adata.obs["domain"].astype(object).replace("3", "2"))
+
+    reader.commit(merge)
+    assert Role.HOT_SPOTS not in user.layers and reader.dock.pages["Moran's I"].content is None
+    assert not page.content.table["second"].str.startswith("3").any()
+
+
+def test_evaluation_lights_up_spots_and_follows_the_labels(user, reader, tmp_path):
+    adata = user.workspace.current.adata
+    page = reader.show(embedding.contingency)
+    assert "no labels" in reader.dock.desk.message.text.text()
+    reader.commit(lambda adata: label_spots(adata, adata.obs["band"]))
+    assert "Annotations: ARI 1.00" in page.chart.arguments[0]
+    user.press(reader.dock.labels, labels_file(adata, tmp_path / "labels.csv"))
+    reader.wait()
+    QTest.keyClick(reader.dock.groups, Qt.Key.Key_Down)
+    reader.wait()
+    assert "against half" in page.chart.arguments[0]
+
+    def lit():
+        return user.workspace.layers(user.workspace.current).legend(Role.HIGHLIGHT).codes == 1
+
+    assert reader.click_row(page, 2)["n_spots"] == lit().sum()
+
+    page.choice.setCurrentIndex(page.views.index(embedding.spot_layout))
+    user.press(reader.dock.progress.cancel)
+    reader.wait()
+    assert page.content is None
+    user.press(page.again)
+    reader.wait()
+    page.chart.draw()
+    own = page.chart.pixels()[adata.obs["domain"].dropna() == "2"]
+    (left, top), (right, bottom) = own.min(axis=0) - 2, own.max(axis=0) + 2
+    corners = [
+        QPoint(round(x), round(y))
+        for x, y in [(left, top), (right, top), (right, bottom), (left, bottom)]
+    ]
+    QTest.mousePress(page.chart, LEFT, PLAIN, corners[0])
+    for corner in corners[1:]:
+        QTest.mouseMove(page.chart, corner)
+    QTest.mouseRelease(page.chart, LEFT, PLAIN, corners[-1])
+    np.testing.assert_array_equal(lit(), adata.obs["domain"] == "2")
+    QTest.mouseClick(page.chart, LEFT, PLAIN, corners[0])
+    assert Role.HIGHLIGHT not in user.layers
+
+    user.viewer.layers.clear()
+    reader.wait()
+    assert reader.dock.empty.isVisible() and page.content is None
