@@ -6,12 +6,12 @@ xvfb-run python benchmarks/slides.py sizes
 python benchmarks/slides.py memory
 """
 
-import json
 import os
 import runpy
 import subprocess
 import sys
 import time
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -79,27 +79,16 @@ def masks():
 def peer(folder):
     """Runs in LazySlide's environment, on our tiles, with the network loaded beforehand."""
     import lazyslide
-    import torch
     from lazyslide_models import TimmModel
     from wsidata import TileSpec, open_wsi
     from wsidata.io import add_tiles
 
-    corners, model, times = np.load(Path(folder) / "corners.npy"), "densenet121.tv_in1k", {}
-    model = TimmModel(model)
-    for name, part, options in (
-        ("warm-up", corners[:4], {}),
-        ("LazySlide", corners, {}),
-        ("LazySlide, amp in bfloat16", corners, {"amp": True, "autocast_dtype": torch.bfloat16}),
-    ):
+    corners, model = np.load(Path(folder) / "corners.npy"), TimmModel("densenet121.tv_in1k")
+    extract = partial(lazyslide.tl.feature_extraction, model=model, device="cpu", pbar=False)
+    for part in (corners[:4], corners):  # the first warms it up
         slide = open_wsi(BIOPSY, store=None)
-        add_tiles(slide, "tiles", part, TileSpec.from_wsidata(slide, 224, mpp=0.5), 0)
-        times[name] = timed(
-            lambda slide=slide, options=options: lazyslide.tl.feature_extraction(
-                slide, model, device="cpu", pbar=False, **options
-            )
-        ).tolist()
-    del times["warm-up"]
-    (Path(folder) / "times.json").write_text(json.dumps(times))
+        add_tiles(slide, "tiles", part, TileSpec.from_wsidata(slide, 224), 0)
+        np.save(Path(folder) / "times.npy", timed(partial(extract, slide)))
 
 
 def rates(python, count=384):
@@ -127,7 +116,7 @@ def rates(python, count=384):
         exact = network(batches[0])
         np.save(Path(folder) / "corners.npy", np.rint(xy - side / 2).astype(int))
         subprocess.run([python, __file__, "peer", folder], check=True)
-        times |= json.loads((Path(folder) / "times.json").read_text())
+        times["LazySlide"] = np.load(Path(folder) / "times.npy")
     table = len(xy) / pd.DataFrame(times, ["tiles a second", "tiles a CPU second"]).T
     for base in ("bare encoder", "LazySlide"):
         table[f"over {base}"] = table["tiles a second"] / table.at[base, "tiles a second"]
@@ -170,7 +159,7 @@ def sizes():
         folder = Path(name)
         for kind, steps in {"pyramid": (1, 4, 16, 64), "one level": (1,)}.items():
             path = write(folder / f"{kind}.tif", HUGE, (20_000, 60_000, 20_000, 70_000), steps)
-            rows[f"function: open, {kind}"] = timed(lambda path=path: io.read_slide(path))[0]
+            rows[f"function: open, {kind}"] = timed(partial(io.read_slide, path))[0]
             if os.environ.get("DISPLAY"):
                 printed = subprocess.check_output([sys.executable, __file__, "dock", path])
                 rows[f"dock: show, {kind}"] = float(printed)

@@ -16,11 +16,18 @@ from pathlens.cli import main
 from pathlens.domains import pooling
 from pathlens.errors import Cancelled
 from pathlens.histology import feature_cache
-from pathlens.histology.embedding import embed_slide, embed_spots, embed_tiles, ready_network
+from pathlens.histology.embedding import (
+    embed_slide,
+    embed_spots,
+    embed_tiles,
+    read_tiles,
+    ready_network,
+)
 from pathlens.histology.encoders import check_same_features, encoder_record
 from pathlens.histology.morphology import find_morphology
 from pathlens.histology.network import Network
 from pathlens.histology.tiling import tile_slide
+from pathlens.io.pyramid import Plane, Pyramid
 
 
 @pytest.fixture
@@ -90,6 +97,16 @@ def test_the_cache_is_private_and_bounded_and_never_in_the_way(path, encoded, mo
     assert (len(list(folder.iterdir())), file.exists()) == (1, False)
     monkeypatch.setenv("PATHLENS_CACHE", __file__)
     np.testing.assert_array_equal(embed(path).X, first.X)
+
+
+@pytest.mark.parametrize("side", [32, 32.5, 63.2, 45], ids=["20x", "nearly", "40x", "between"])
+def test_a_tile_is_centred_on_its_place_however_it_is_read(side):
+    rows, columns = np.indices((200, 250))
+    image = Pyramid([Plane.of(np.dstack([columns, rows, rows]).astype(np.uint8))])
+    xy = np.array([[100.3, 60.8], [side / 2, side / 2], [250 - side / 2, 200 - side / 2]])
+    tiles = read_tiles(image, xy, side, 32, 32)[..., :2].astype(float)
+    np.testing.assert_allclose(tiles.mean(axis=(1, 2)) + 0.5, xy, atol=1)
+    np.testing.assert_allclose(np.ptp(tiles, axis=(1, 2)), side * 31 / 32, atol=1.5)
 
 
 def test_a_sections_spots_get_the_features_of_their_patches():

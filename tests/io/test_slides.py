@@ -10,6 +10,7 @@ from PIL import Image
 
 from pathlens import PathlensError, Progress, io
 from pathlens.errors import Cancelled, PixelSizeNeeded
+from pathlens.histology.stain import objection
 from pathlens.histology.tiling import tile_slide
 from pathlens.io import pyramid
 
@@ -111,6 +112,14 @@ def test_other_images_say_why_they_are_only_viewed(tmp_path, change, reason):
     slide = io.read_slide(slides.write_slide(tmp_path / "a.tif", pixels))
     assert not io.is_h_and_e(slide)
     assert reason in io.section_info(slide).notes[0]
+
+
+def test_violet_fields_of_the_demo_are_h_and_e():
+    pixels = io.open_image(io.read_demo()).overview(2000)[0]
+    corners = [(y, x) for y in range(600, 1400, 200) for x in range(600, 1400, 200)]
+    fields = [pixels[y : y + 100, x : x + 100] for y, x in corners]
+    rims = [np.pad(field, ((30,), (30,), (0,)), constant_values=190) for field in fields]
+    assert {objection(field) for field in fields + rims} == {""}
 
 
 @pytest.mark.parametrize("steps", [(1, 4, 16), (1, 40), (1,)], ids=["pyramid", "gap", "one level"])

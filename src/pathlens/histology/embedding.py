@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 Place = str | PathLike[str]
 OnBatch = Callable[[np.ndarray, np.ndarray], object]
 STAGE = "Encoding the tiles"
+_NEAR_ENOUGH = 0.02  # in scale
 _RECIPE = 1  # raise it when the same tile would get other features
 
 
@@ -155,8 +156,15 @@ def _network(encoder: Encoder, device: str, *_versions: object) -> Network:
 def read_tiles(image: Pyramid, xy: np.ndarray, side: float, seen: int, pixels: int) -> np.ndarray:
     """Tiles of `pixels` a side around some centres, with no more detail than `seen` pixels hold."""
     tiles = np.empty((len(xy), pixels, pixels, 3), np.uint8)
-    for i, (x, y) in enumerate(xy - side / 2):
-        tile = image.read(x, y, side, side, seen, seen)
+    # Most scans at 20x and 40x need no resampling, which costs more than decoding them.
+    factor = round(ratio := side * image.scale / seen)
+    whole = factor in (1, 2) and abs(ratio / factor - 1) < _NEAR_ENOUGH
+    for i, (x, y) in enumerate(xy.tolist()):
+        tile = image.square(x, y, factor * seen) if whole else None
+        if tile is None:
+            tile = image.read(x - side / 2, y - side / 2, side, side, seen, seen)
+        elif factor > 1:
+            tile = np.asarray(Image.fromarray(tile).reduce(factor))
         if seen != pixels:
             tile = np.asarray(Image.fromarray(tile).resize((pixels, pixels)))
         tiles[i] = tile

@@ -73,10 +73,11 @@ def objection(overview: np.ndarray) -> str:
     if coloured.mean() < 1e-4:
         return "it is grey or blank"
     rest = coloured & ~inked(densities, 1.3)
-    eosin = rest & (green > 1.1 * red) & (blue < 0.8 * green)
+    # Pink to violet. Beside DAB's brown, with no eosin, haematoxylin is sky blue.
+    eosin = rest & (green > 0.95 * red) & (blue < 0.8 * green)
     scattered = (eosin[1:] & eosin[:-1]).sum() < 0.5 * eosin.sum()
     # A small biopsy may lie in a ring of ink that is many times its size.
-    if scattered or eosin.sum() < max(0.4 * rest.sum(), 0.02 * coloured.sum()):
+    if scattered or eosin.sum() < max(0.35 * rest.sum(), 0.02 * coloured.sum()):
         return "its colours are not the pink and purple of that stain"
     return ""
 

@@ -89,6 +89,13 @@ class Pyramid:
             out[rows.inside, cols.inside] = np.asarray(resized)
         return out
 
+    def square(self, x: float, y: float, side: int) -> np.ndarray | None:
+        """The level-0 pixels around a full-resolution point, as stored; None over an edge."""
+        top, left = (round(centre * self.scale - side / 2) for centre in (y, x))
+        if not (0 <= top <= self.shape[0] - side and 0 <= left <= self.shape[1] - side):
+            return None
+        return self._planes[0].fetch(top, top + side, left, left + side)
+
     def overview(self, side: int) -> tuple[np.ndarray, float]:
         """The whole image within `side` pixels, and its pixels for each full-resolution pixel."""
         shrink = min(1.0, side / max(self.shape))
