@@ -60,3 +60,10 @@ from .subtype.train import train_subtype as train_subtype
 from .subtype.training import SubtypeSettings as SubtypeSettings
 
 __version__: str
+from .io.bulk import read_expression as read_expression
+from .subtype.labelling import label_cohort as label_cohort
+from .subtype.module import read_module as read_module
+from .subtype.screening import screen_genes as screen_genes
+from .subtype.signatures import Signature as Signature
+from .subtype.signatures import read_signature as read_signature
+from .subtype.spots import score_spots as score_spots

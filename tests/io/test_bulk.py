@@ -45,6 +45,8 @@ def same(found, wanted=WANTED):
         "#1.2\n3\t2\nName\tDescription\ta\tb\nENSG00000128422.17\tx\t1.5\t20\n"
         "ENSG00000160182.3\ty\t0\t4.25\nENSG00000168385.18\tz\t7\t8\n",
         "Hugo_Symbol,Entrez_Gene_Id,a,b\nKRT17,3872,1.5,20\nTFF1,7031,0,4.25\nSEPT2,4735,7,8\n",
+        "a,b,gene\n1.5,20,KRT17\n0,4.25,TFF1\n7,8,SEPTIN2\n8.5,32.25,Total\n",
+        "".join(f",,{line}\n" for line in CLEAN.splitlines()),
         CLEAN + "KRT17,0.5,1\nEMPTY,NA,\n",
     ],
 )
@@ -64,7 +66,7 @@ def test_gzip_excel_and_data_frames(saved, tmp_path):
     st.integers(0, 99),
     st.sampled_from(",;\t"),
     st.booleans(),
-    st.sampled_from([["x"], ["1", "2", "9", "10"], ["S1", "C3", "P2"]]),
+    st.sampled_from([["x"], ["1", "2", "9", "10"], ["S1", "C3", "P2"], ["Sample A", "ID B"]]),
 )
 def test_any_values_come_back(tmp_path_factory, seed, separator, turned, samples):
     rng = np.random.default_rng(seed)

@@ -9,6 +9,7 @@ from datetime import date
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,13 +26,17 @@ STAGE = "Reading the expression table"
 
 _NUMBER = re.compile(r"[-+]?\.?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 _MISSING = frozenset(("", "na", "nan", "n/a", "#n/a", "null", "none", "-", ".", "-inf"))
-_CORNER = re.compile(r"(gene|hugo|hgnc|ensembl|entrez|sample|patient|symbol|id|name|probe)\D*|")
+_CORNER = re.compile(
+    "(genes?|hugo|hgnc|ensembl|entrez|symbol|probe|feature|samples?|patient|case|id|name|ref|index"
+    "|unnamed0)*"
+)
 _ABOUT_GENES = re.compile(r"entrez.*|geneid|chr(om(osome)?)?|start|end|strand|(gene)?length")
 _TIMESTAMP = re.compile(r"\d{4}-(03|09|12)-\d\d( 00:00:00)?")
-_TOTALS = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")  # of HTSeq and STAR
+# Of a spreadsheet, HTSeq and STAR.
+_TOTALS = re.compile(r"(?i:total|sum)|__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")
 _BLOCK = 200_000
 
-Expression = pd.DataFrame | str | PathLike[str]
+Expression: TypeAlias = pd.DataFrame | str | PathLike[str]
 
 
 def read_expression(source: Expression, *, progress: Progress | None = None) -> pd.DataFrame:
@@ -52,8 +57,10 @@ def read_expression(source: Expression, *, progress: Progress | None = None) -> 
     if _gene_likeness(table.index) >= _gene_likeness(table.columns):
         table = table.T
     known = table.notna().to_numpy()
-    totals = table.columns.map(lambda gene: not gene or bool(_TOTALS.fullmatch(gene)))
-    table = table.loc[known.any(axis=1), known.any(axis=0) & ~totals.to_numpy(bool)]
+    sums = [np.array([bool(_TOTALS.fullmatch(n)) for n in axis], bool) for axis in table.axes]
+    table = table.loc[
+        known.any(axis=1) & ~sums[0], known.any(axis=0) & ~sums[1] & (table.columns != "")
+    ]
     if table.empty:
         raise PathlensError(f"{name} holds no numbers. Choose a table of genes and samples.")
     if not table.index.is_unique or "" in table.index:
@@ -76,7 +83,9 @@ def _read(path: Path, progress: Progress) -> pd.DataFrame:
         # A bar is part of gene names. On a tie, a comma is a decimal mark.
         ways = [way for way in ways_to_read(path) if way[0] != "|"]
         separator, top, rest = max(ways, key=lambda way: (_count_numbers(way[1]), way[0] == ";"))
-        header, top = _split_header(path, top)
+        margin = min((next(at for at, cell in enumerate(row) if cell) for _, row in top), default=0)
+        header, top = _split_header(path, [(line, cells[margin:]) for line, cells in top])
+        rest = ((line, cells[margin:]) for line, cells in rest) if margin else rest
         about = _label_columns(header, [cells for _, cells in top])
         places = [place for place in range(len(header)) if place not in about]
         names, blocks = [], []
@@ -123,18 +132,18 @@ def _split_header(path: Path, top: list[Row]) -> tuple[list[str], list[Row]]:
 
 
 def _label_columns(header: list[str], rows: list[list[str]]) -> list[int]:
-    """The first column, and any other that describes the rows instead of measuring them."""
+    """The columns that describe the rows instead of measuring them."""
 
     def is_text(place: int) -> bool:
         cells = [row[place] for row in rows if place < len(row)]
         cells = [cell for cell in cells if cell.lower() not in _MISSING]
         return bool(cells) and not any(map(_NUMBER.fullmatch, cells))
 
-    return [
-        place
-        for place, name in enumerate(header)
-        if not place or _ABOUT_GENES.fullmatch(plain_word(name)) or is_text(place)
-    ]
+    words = list(map(plain_word, header))
+    about = [at for at, word in enumerate(words) if _ABOUT_GENES.fullmatch(word) or is_text(at)]
+    # Numbers in the first column are ids, unless it is named like a sample and the names follow.
+    names_follow = any(map(is_text, about)) and not _CORNER.fullmatch(words[0])
+    return about if names_follow else sorted({0, *about})
 
 
 def _whole_rows(path: Path, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -152,7 +153,8 @@ def two_classes(labels: pd.Series, source: str = "The table") -> tuple[pd.Series
     Basal-like comes before classical, under any usual spelling. Of other pairs, 1, yes or positive
     comes first, or else the first in the alphabet. Letter case does not count.
     """
-    text = labels.astype(object).where(labels.notna(), "").map(str).map(str.strip)
+    text = labels.astype(object).where(labels.notna(), "").map(str)
+    text = text.map(lambda word: " ".join(normalize("NFKC", word).split()))
     written: dict[str, str] = {}
     classes = text.map(_class_of)
     for key, word in zip(classes, text, strict=True):
@@ -177,4 +179,4 @@ def _class_of(word: str) -> str:
     for name, spelling in zip(PDAC, (_BASAL, _CLASSICAL), strict=True):
         if spelling.fullmatch(plain_word(word)):
             return name
-    return " ".join(word.casefold().split())
+    return word.casefold()

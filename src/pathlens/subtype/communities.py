@@ -22,10 +22,10 @@ def find_communities(weights: np.ndarray) -> np.ndarray:
         gain[i, i] = -np.inf
         best[i] = gain[i].max()
     while True:
-        i = best.argmax()
+        i = int(best.argmax())
         if best[i] <= 0:
             return community
-        j = gain[i].argmax()
+        j = int(gain[i].argmax())
         if gain[i, j] < best[i]:
             best[i] = gain[i, j]
             continue
