@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgba_array
 
 from pathlens import keys
 from pathlens.atomic import check_free
@@ -22,13 +22,15 @@ from pathlens.review.compare_differences import differences
 from pathlens.review.compare_places import Place, find_place, spot_mm2
 from pathlens.review.extend_record import is_stale
 from pathlens.review.labellings import labelling
+from pathlens.subtype.spots import SURE
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 TABLES = ("regions", "domains", "subtype", "pathways", "genes")
 REST = "The rest"
-_SUBTYPE_COLOURS = ("#b40426", "#3b4cc0", "#9a9a9a")  # the ends of the probability's colour map
+NO_CALL = "no call"
+_SUBTYPE_COLOURS = ("#b40426", "#3b4cc0", "#dddcdc", "#8a8a8a")  # as on the probability's map
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +121,7 @@ def compare_regions(
     pathways, genes = differences(adata, own, names, notes, progress)
     domains = labelling(adata, keys.DOMAIN) if keys.DOMAIN in adata.obs else None
     subtype = _make_up("subtype", _subtypes(adata, notes), masks, names)
-    called = subtype["spots"].where(subtype.index % 3 < 2)
+    called = subtype["spots"].where(subtype["subtype"] != NO_CALL)
     subtype["share_of_called"] = called / called.groupby(subtype["region"]).transform("sum")
     made_of = _make_up("domain", domains, masks, names)
     return Comparison(pd.DataFrame(regions), made_of, subtype, pathways, genes, notes, masks)
@@ -144,10 +146,11 @@ def _subtypes(adata: AnnData, notes: list[str]) -> Labelling | None:
     record = adata.uns.get(keys.ROOT, {}).get(keys.SUBTYPE, {})
     if "summary" in record:
         notes.append(f"Subtype, over all the tissue: {record['summary']}")
-    names = [*map(str, record.get("names", ["basal-like", "classical"])), "no call"]
+    names = [*map(str, record.get("names", ["basal-like", "classical"])), "indeterminate", NO_CALL]
     chance = adata.obs[keys.BASAL].to_numpy(float)
-    codes = np.where(np.isnan(chance), 2, chance < 0.5)
-    return Labelling.of("Subtype", pd.Categorical.from_codes(codes, names), _SUBTYPE_COLOURS)
+    sure = SURE if record.get("source") == "rna" else 0.5
+    codes = np.select([chance >= sure, chance <= 1 - sure, np.isfinite(chance)], [0, 1, 2], 3)
+    return Labelling("Subtype", codes, names, to_rgba_array(_SUBTYPE_COLOURS))
 
 
 def _make_up(

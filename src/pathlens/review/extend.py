@@ -13,7 +13,7 @@ from pathlens import keys
 from pathlens.errors import PathlensError
 from pathlens.io.geometry import coordinates
 from pathlens.progress import Progress
-from pathlens.review.extend_doubt import chances, most_useful
+from pathlens.review.extend_doubt import confidence, most_useful
 from pathlens.review.extend_model import STAGE, Spread
 from pathlens.review.extend_record import extension_table, marks_checksum, worth_marking
 from pathlens.review.extend_tissue import Tissue
@@ -43,12 +43,12 @@ def extend_annotations(adata: AnnData, *, progress: Progress | None = None) -> N
     units = tissue.units
     classes, by_unit = _marks_by_unit(marks, units)
     spread = Spread(tissue, by_unit, progress)
-    shares = chances(spread)
-    useful = most_useful(spread, 1 - shares.max(axis=1), SUGGESTIONS)
+    useful = most_useful(spread, SUGGESTIONS)
     progress.report(STAGE)
 
-    shares, marked = units.interpolate(shares.astype(np.float32)), marks.codes >= 0
-    codes = np.where(units.of_spot < 0, -1, classes[shares.argmax(axis=1)])
+    best = units.interpolate(spread.shares).argmax(axis=1)
+    codes, marked = np.where(units.of_spot < 0, -1, classes[best]), marks.codes >= 0
+    sure = units.interpolate(confidence(spread)[:, None])[:, 0].clip(0, _SUREST)
     record = {
         "marks": marks_checksum(marks),
         "next": [adata.obs_names[_centre(adata, units, unit)] for unit in useful],
@@ -57,7 +57,7 @@ def extend_annotations(adata: AnnData, *, progress: Progress | None = None) -> N
     adata.obs[keys.PREDICTED] = pd.Categorical.from_codes(
         np.where(marked, marks.codes, codes), marks.values.categories
     )
-    adata.obs[keys.PREDICTED_CONFIDENCE] = np.where(marked, 1, shares.max(axis=1).clip(0, _SUREST))
+    adata.obs[keys.PREDICTED_CONFIDENCE] = np.where(marked, 1.0, sure)
     adata.uns[keys.colours(keys.PREDICTED)] = [to_hex(colour) for colour in marks.colours]
     adata.uns[keys.ROOT] = adata.uns.get(keys.ROOT, {}) | {keys.EXTENSION: record}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit
 
 if TYPE_CHECKING:
     from pathlens.review.extend_model import Spread
@@ -13,14 +13,21 @@ if TYPE_CHECKING:
 _SAMPLE, _CANDIDATES = 1500, 400
 
 
-def chances(spread: Spread) -> np.ndarray:
-    """Units x classes, with rows that sum to 1."""
-    return softmax(spread.scores / 3, axis=1)
+def confidence(spread: Spread) -> np.ndarray:
+    """The chance that each unit's class is right.
+
+    It rises with the class's lead over the next, and with the number of scattered marks. The lead
+    is taken against the usual one, as the scores have no scale of their own.
+    """
+    second, first = np.sort(spread.scores, axis=1)[:, -2:].T
+    lead = np.log1p((first - second) / (np.median(first - second) + 1e-6))
+    each = len(spread.anchors) / spread.scores.shape[1]
+    return expit(3.7 * lead + 0.35 * np.log(each) - 1.2 * spread.drawn - 1.15)
 
 
-def most_useful(spread: Spread, doubt: np.ndarray, count: int) -> list[int]:
+def most_useful(spread: Spread, count: int) -> list[int]:
     """Unmarked units that speak for much doubtful tissue, and not all for the same."""
-    free = np.flatnonzero(spread.marks < 0)
+    free, doubt = np.flatnonzero(spread.marks < 0), 1 - confidence(spread)
     sample = np.random.default_rng(0).permutation(free)[:_SAMPLE]
     picks = np.argsort(-doubt[sample], kind="stable")[:_CANDIDATES]
     likeness = spread.likeness[sample]

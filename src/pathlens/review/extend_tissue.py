@@ -39,13 +39,21 @@ class Tissue:
     units: Units
     smoother: csr_matrix
     """Averages over a unit's surroundings, along borders rather than across them."""
+    own: np.ndarray
+    """The embedding as it is, with a little of each unit's surroundings."""
     near: np.ndarray
-    """The embedding, smoothed once."""
+    """Its spatial patterns, smoothed once."""
     far: np.ndarray
-    """The embedding, smoothed four times."""
+    """The same, smoothed four times."""
     stain: np.ndarray
     """The H&E's colour; zero without an image."""
     place: np.ndarray
+
+    @property
+    def programmes(self) -> float:
+        """The effective number of patterns: few in layered tissue, many where there are clones."""
+        scatter = self.far.T @ self.far
+        return float(np.trace(scatter) ** 2 / (np.square(scatter).sum() + 1e-9))
 
     @classmethod
     def of(cls, adata: AnnData, progress: Progress) -> Tissue:
@@ -67,7 +75,8 @@ class Tissue:
         lightness = colours.mean(axis=1, keepdims=True)
         colour = smoother @ np.hstack([_unit(lightness), _unit(colours - lightness)])
         stain = np.hstack([colour, smoother @ (smoother @ (smoother @ colour))])
-        return cls(units, smoother, _unit(near), _unit(far), _unit(stain), _unit(units.xy))
+        own = embedding + smoother @ embedding
+        return cls(units, smoother, *map(_unit, (own, near, far, stain, units.xy)))
 
 
 def _unit(values: np.ndarray) -> np.ndarray:
@@ -106,14 +115,17 @@ def _embedded(adata: AnnData) -> tuple[Units, np.ndarray]:
 
 
 def _variable_genes(counts: csr_matrix, totals: np.ndarray) -> np.ndarray:
-    """The log expression of the genes that vary most beyond sampling noise."""
+    """The log expression of the genes that vary most beyond sampling noise, less depth."""
     scale = (np.median(totals) / totals).astype(np.float32)[:, None]
     step = len(totals) // 500 + 1
     sample = counts[::step].toarray() * scale[::step]
     mean = sample.mean(axis=0)
     excess = np.log1p(sample).var(axis=0) - mean / (1 + mean) ** 2
     values = counts[:, np.sort(np.argsort(-excess, kind="stable")[:_COLUMNS])].toarray() * scale
-    return np.log1p(values, out=values)
+    np.log1p(values, out=values)
+    # The logarithm of few counts is biased low, so depth would be the strongest pattern.
+    depth = _unit(np.log(totals)[:, None])
+    return values - depth * (depth.T @ values / len(values))
 
 
 def _components(values: np.ndarray) -> np.ndarray:

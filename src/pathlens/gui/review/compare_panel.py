@@ -99,10 +99,10 @@ class ComparePanel(QWidget):
         """Another section, other tiles or other pathways: what was compared is gone."""
         self.runner.cancel()
         self.message.hide()
+        self._present(None)
         if self._section is not self._workspace.current:
             self._section = self._workspace.current
             self._offer({})
-        self._present(None)
         self._find_places()
 
     def _on_committed(self, section: Section, changed: set[str]) -> None:
@@ -170,6 +170,9 @@ class ComparePanel(QWidget):
 
     def _present(self, comparison: Comparison | None) -> None:
         self.comparison = comparison
+        section = self._section
+        if comparison is None and section and section in self._workspace.sections:
+            self._hide_regions(section)
         self._outcome.setVisible(comparison is not None)
         self._sync()
         if comparison is None:
@@ -212,6 +215,11 @@ class ComparePanel(QWidget):
         if (section := self._section) and self.comparison and section.adata.n_obs:
             paint = section.overlay.labels(sides_of(self.comparison))
             self._workspace.paint(section, Role.COMPARED, paint)
+
+    def _hide_regions(self, section: Section) -> None:
+        if self._workspace.view(section) is Role.COMPARED:
+            self._workspace.show(section, Role.DOMAINS if section.result else Role.SPOTS)
+        self._workspace.layers(section).remove(Role.COMPARED)
 
     def _save(self) -> None:
         from pathlens.review.compare import files_in

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QCheckBox, QComboBox, QWidget
 from pathlens import keys
 from pathlens.gui.jobs import Job, Runner
 from pathlens.gui.layers import SHARES, Role
+from pathlens.gui.legend import Legend
 from pathlens.gui.table import Table
 from pathlens.gui.widgets import (
     Message,
@@ -35,7 +36,8 @@ _VIEWS = {
     Role.EXTENDED: ("Extension", "The class that follows from your marks, everywhere"),
     Role.EXTENDED_CONFIDENCE: ("Confidence", "How likely that class is to be right, from 0 to 1"),
 }
-_COLUMNS = {"class": "Class", "marked": "Marked", "extended": "In all", "confidence": "Confidence"}
+_COLUMNS = {"class": "Class", "marked": "Marked", "extended": "In all", "confidence": "Sure"}
+_STALE = " (out of date)"
 _CLOSE_UP = 30  # spots across the canvas
 
 
@@ -65,23 +67,26 @@ class TeachPanel(QWidget):
         }
         for view in self.views.values():
             view.setCheckable(True)
-        self.classes = Table(searchable=False)
+        self.legend, self.classes = Legend(), Table(searchable=False)
+        self.classes.setFixedHeight(170)
         self.next = button(
             "Show where to mark next",
             self._go_to_next,
             "Go to the place where a mark is likely to correct the most. Again for another",
         )
         self.question = label(look="note")
+        self.question.setWordWrap(False)
         self.answer = narrow(QComboBox())
         self.answer.setToolTip(tooltip("The class that you see there"))
         self.mark = button("Mark it", self._mark, "Mark it, extend again and go to the next place")
         self._asking, self._outcome = QWidget(), QWidget()
-        self._asking.setLayout(column(self.question, row(self.answer, self.mark)))
-        self._outcome.setLayout(
-            column(row(*self.views.values()), self.next, self._asking, self.classes)
-        )
-        actions = row(self.run, self.remove)
+        answers, actions = row(self.answer, self.mark), row(self.run, self.remove)
+        answers.setStretchFactor(self.answer, 1)
         actions.setStretchFactor(self.run, 1)
+        self._asking.setLayout(column(self.question, answers))
+        self._outcome.setLayout(
+            column(row(*self.views.values()), self.legend, self.classes, self.next, self._asking)
+        )
         layout = column(self.hint, actions, self.follow, self._outcome)
         for part in (self.stale, self.message, self.progress):  # last, so that nothing jumps
             layout.addWidget(part)
@@ -169,7 +174,8 @@ class TeachPanel(QWidget):
 
         def then(_: object) -> None:
             self._ask_again = True
-            self._extend(asked=False)
+            if not self.follow.isChecked():
+                self._extend(asked=False)
 
         self._asked = None
         self._sync_question()
@@ -196,6 +202,7 @@ class TeachPanel(QWidget):
         if section is not None and extended:
             from pathlens.review.extend_record import extension_table
 
+            self.legend.describe(section.labellings[keys.PREDICTED], row_name(section))
             self.classes.show_table(extension_table(section.adata).round(2), _COLUMNS)
             if _is_stale(section):
                 self.stale.say("Out of date: the annotations have changed since this extension.")
@@ -213,11 +220,11 @@ class TeachPanel(QWidget):
         shown, layers = self._workspace.view(section), self._workspace.layers(section).all()
         for role, view in self.views.items():
             view.setChecked(role is shown)
-        for role in (Role.EXTENDED, Role.EXTENDED_CONFIDENCE):
-            name = f"{role}{'' if self.stale.isHidden() else ' (out of date)'}"
-            if role in layers and name.endswith(")") != ("(out of date)" in layers[role].name):
-                layers[role].name = name
-                layers[role].name_overlay.visible = not self.stale.isHidden() or role in SHARES
+        stale = not self.stale.isHidden()
+        for role in layers.keys() & {Role.EXTENDED, Role.EXTENDED_CONFIDENCE}:
+            if (_STALE in layers[role].name) != stale:  # the canvas says so too
+                layers[role].name = role + _STALE * stale
+                layers[role].name_overlay.visible = stale or role in SHARES
 
     def _sync_question(self) -> None:
         section, spot = self._workspace.current, self._asked
@@ -229,7 +236,7 @@ class TeachPanel(QWidget):
         guess = shown[keys.PREDICTED].names[shown[keys.PREDICTED].codes[spot]]
         sure = section.adata.obs[keys.PREDICTED_CONFIDENCE].iloc[spot]
         self.question.setText(
-            f"What is the ringed {row_name(section)}? The guess is {guess}, {sure:.0%} sure."
+            f"What is the ringed {row_name(section)}? This guess is {sure:.0%} sure:"
         )
         self.answer.clear()
         self.answer.addItems(shown[keys.ANNOTATION].names)
