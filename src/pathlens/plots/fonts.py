@@ -10,9 +10,18 @@ _FIRST = "DejaVu Sans"
 
 def families(text: str) -> list[str]:
     """The font families to draw `text` in; matplotlib takes each letter from the first with it."""
-    own = _letters(font_manager.findfont(_FIRST))
-    chosen = (_family_with(letter) for letter in text if ord(letter) not in own)
+    chosen = map(_family_with, _foreign(text))
     return list(dict.fromkeys([_FIRST, *filter(None, chosen), "sans-serif"]))
+
+
+def missing(text: str) -> str:
+    """The letters that no installed font has."""
+    return "".join(letter for letter in _foreign(text) if not _family_with(letter))
+
+
+def _foreign(text: str) -> list[str]:
+    own = _letters(font_manager.findfont(_FIRST))
+    return [letter for letter in dict.fromkeys(text) if ord(letter) not in own and letter > " "]
 
 
 @cache

@@ -41,6 +41,7 @@ Shown = Labelling | SpotMap | Drawn
 MAX_LEGEND = 90
 _LEGEND_ROWS = 30
 _BORDER_SHADE = 0.55
+_BARE_GREY = 232
 _STEPS = 128
 
 
@@ -101,10 +102,12 @@ class Backdrop:
         return layer
 
     def picture(self, shown: Shown | None, opacity: float = OPACITY) -> Image.Image:
-        """The H&E with `shown` over it. With no H&E to see, the colours are solid."""
-        size = (len(self.xs), len(self.ys))
+        """The H&E with `shown` over it. Without one, the spots are grey and colours solid."""
         if self.pixels is None:
-            picture, opacity = Image.new("RGB", size, "white"), 1
+            grey = np.full((len(self.ys), len(self.xs)), 255, np.uint8)
+            if self._adata.n_obs:
+                grey[self.spots >= 0] = _BARE_GREY
+            picture, opacity = Image.fromarray(grey).convert("RGB"), opacity and 1
         else:
             picture = Image.fromarray(self.pixels)
         if shown is not None:
@@ -171,7 +174,7 @@ def draw_overlay(
     """Draw `shown` over the H&E, and the outlines of some drawings over that."""
     figure.clear()
     figure.set_facecolor(style.background)
-    figure.set_layout_engine("compressed")
+    figure.set_layout_engine("compressed", h_pad=0.1, w_pad=0.1)
     axes = figure.add_subplot()
     left, top, width, height = backdrop.box
     extent = (left, left + width, top + height, top)

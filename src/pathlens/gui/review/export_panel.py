@@ -20,7 +20,7 @@ from pathlens.io.exports import FORMATS, OPACITY, export_result
 
 if TYPE_CHECKING:
     from pathlens.gui.workspace import Workspace
-    from pathlens.progress import Progress
+    from pathlens.progress import Progress, Update
 
 _HINTS = {
     "html": "One file to send or to print: maps, pathways, subtype, annotations, notes and "
@@ -45,6 +45,7 @@ class ExportPanel(QWidget):
         self._workspace = workspace
         self.runner = Runner(self)
         self._folder: Path | None = None
+        self._notes: list[str] = []
         self.formats = {
             kind: QRadioButton(f"{form.title} ({form.suffixes[0]})")
             for kind, form in FORMATS.items()
@@ -77,6 +78,7 @@ class ExportPanel(QWidget):
         self._group.buttonToggled.connect(self._sync)
         for signal in (workspace.changed, workspace.committed, self.runner.changed):
             signal.connect(self._sync)
+        self.runner.updated.connect(self._on_update)
         self._sync()
 
     @property
@@ -89,13 +91,17 @@ class ExportPanel(QWidget):
         self.run.setEnabled(section is not None and not self.runner.busy)
         offered = self._offered()
         if list(offered) != [self.what.itemText(at) for at in range(self.what.count())]:
-            earlier = self.what.currentText()
+            earlier = self.what.currentText() if self.what.currentIndex() else None
             self.what.clear()
             for title, key in offered.items():
                 self.what.addItem(title, key)
-            self.what.setCurrentIndex(max(self.what.findText(earlier), 0))
+            self.what.setCurrentIndex([*offered].index(earlier) if earlier in offered else 0)
         for option, field in self._rows.items():
             field.setVisible(option in FORMATS[kind].options and (option != "show" or any(offered)))
+
+    def _on_update(self, update: Update) -> None:
+        if update.note:
+            self._notes.append(update.note)
 
     def _offered(self) -> dict[str, str | None]:
         """What the chosen format can show: each title, and the name that an export knows it by."""
@@ -146,10 +152,10 @@ class ExportPanel(QWidget):
         def done(_: object) -> None:
             opens = kind == "html" or kind in FIGURES
             address = QUrl.fromLocalFile(str(path if opens else path.parent))
+            said = " ".join([f"Exported {path.name}.", *self._notes])
             action = "Open it" if opens else "Show its folder"
-            self.message.ask(
-                f"Exported {path.name}.", action, lambda: QDesktopServices.openUrl(address)
-            )
+            self.message.ask(said, action, lambda: QDesktopServices.openUrl(address))
 
+        self._notes.clear()
         self.message.hide()
         self.runner.start(Job("Exporting", work, done, self.message.explain))

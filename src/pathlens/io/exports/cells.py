@@ -105,20 +105,26 @@ class Nearest(Cells):
         self._spots = np.append(spots, np.full(len(empty) + 1, -1)).astype(np.int32)
 
     def at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        points = np.stack(np.broadcast_arrays(x, y), axis=-1)
-        return self._spots[self._tree.query(points, distance_upper_bound=2 * self.pitch)[1]]
+        return self._spots[self._place(x, y)]
 
     def raster(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+        return self._spots[self._places(xs, ys)]
+
+    def _place(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        points = np.stack(np.broadcast_arrays(x, y), axis=-1)
+        return self._tree.query(points, distance_upper_bound=2 * self.pitch)[1]
+
+    def _places(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
         """Cells are convex, so a block whose corners lie in one cell needs no search inside."""
         if min(len(xs), len(ys)) < 8 or max(xs[1] - xs[0], ys[1] - ys[0]) > self.pitch / 8:
-            return super().raster(xs, ys)
-        coarse = self.raster(np.append(xs[::2], xs[-1]), np.append(ys[::2], ys[-1]))
+            return self._place(xs[None], ys[:, None])
+        coarse = self._places(np.append(xs[::2], xs[-1]), np.append(ys[::2], ys[-1]))
         first = coarse[:-1, :-1]
         same = (first == coarse[1:, :-1]) & (first == coarse[:-1, 1:]) & (first == coarse[1:, 1:])
-        spots = np.where(same, first, -2).repeat(2, 0).repeat(2, 1)[: len(ys), : len(xs)]
-        rows, columns = np.nonzero(spots == -2)
-        spots[rows, columns] = self.at(xs[columns], ys[rows])
-        return spots
+        found = np.where(same, first, -1).repeat(2, 0).repeat(2, 1)[: len(ys), : len(xs)]
+        rows, columns = np.nonzero(found < 0)
+        found[rows, columns] = self._place(xs[columns], ys[rows])
+        return found
 
     def _areas(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         between, ends = self._ridges

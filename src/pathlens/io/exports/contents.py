@@ -20,6 +20,7 @@ from pathlens.io.info import section_info
 from pathlens.plots.labelling import Labelling
 from pathlens.plots.values import EXPRESSION_UNIT, Expression, SpotMap, share_map, spot_map
 from pathlens.review.labellings import labellings
+from pathlens.review.record import entries
 from pathlens.review.regions import regions
 
 Choice = str | Labelling | SpotMap
@@ -41,6 +42,7 @@ class Contents:
         self.record: dict[str, Any] = adata.uns.get(keys.ROOT, {})
         self.unit = "tile" if self.info.is_slide else "bin" if self.info.squares else "spot"
         self.regions = regions(adata)
+        self.class_notes = {name: entry.note for name, entry in entries(adata, "classes").items()}
         self.labellings = {k: shown for k, shown in labellings(adata).items() if shown.sizes.any()}
         self.shares = {k: share_map(adata, k) for k in SHARES if k in adata.obs and adata.n_obs}
 
@@ -115,11 +117,11 @@ def without_paths(text: str) -> str:
     return " ".join(sentence for sentence in sentences if not _PATH.search(sentence))
 
 
-def plain_entries(entries: dict[str, Any]) -> dict[str, Any]:
+def plain_entries(record: dict[str, Any]) -> dict[str, Any]:
     """Those of a record's entries that are numbers, or words without a folder in them."""
     return {
         name: value.item() if isinstance(value, np.generic) else value
-        for name, value in entries.items()
+        for name, value in record.items()
         if pd.api.types.is_scalar(value)
         and value is not None
         and not re.search(r"[\\/]", str(value))

@@ -9,9 +9,13 @@ from pathlens import keys
 from pathlens.errors import PathlensError
 from pathlens.io.exports import OPACITY
 from pathlens.io.exports.contents import DRAWINGS, IMAGE, Contents, Views
-from pathlens.plots.overlay import Backdrop, draw_overlay
+from pathlens.io.exports.drawn import Drawn
+from pathlens.plots.fonts import missing
+from pathlens.plots.labelling import Labelling
+from pathlens.plots.overlay import Backdrop, classes_of, draw_overlay, title_of
 from pathlens.plots.saving import save_figure
 from pathlens.progress import Progress
+from pathlens.review.extend_record import is_stale
 
 _SIDE_INCHES = 6.5
 _OUTLINED = (keys.ANNOTATION, keys.PREDICTED, DRAWINGS)
@@ -36,14 +40,26 @@ def write(
             "or export an .html report."
         )
     outlined = contents.regions if any(name in _OUTLINED for name in show) else []
-    caption = contents.subtype if views[0] == keys.BASAL else ""
+    caption = _caption(contents, views[0])
     backdrop = Backdrop(contents.adata, progress=progress)
     progress.report("Drawing the figure")
     longest = max(backdrop.box[2:])
     width, height = (_SIDE_INCHES * max(side / longest, 0.6) for side in backdrop.box[2:])
-    inches = (width + 2, height + 0.6 + len(caption) / 650)
+    inches = (width + 2, height + 0.8 + len(caption) / 650)
+    shown = show[views[0]]
+    names = classes_of(shown).names if isinstance(shown, Labelling | Drawn) else []
+    is_svg = path.suffix.lower() == ".svg"  # whose text is drawn in its viewer's fonts
+    if (lost := missing("".join([title, title_of(shown), *names]))) and not is_svg:
+        note = f"No installed font has {lost[:20]}, which is drawn as boxes. Export .svg instead."
+        progress.report("Drawing the figure", note=note)
     with warnings.catch_warnings():
-        if path.suffix.lower() == ".svg":  # its text is drawn by the viewer, in the viewer's fonts
-            warnings.filterwarnings("ignore", "Glyph .* missing from")
-        look = (show[views[0]], outlined, opacity, title, caption)
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        look = (shown, outlined, opacity, title, caption)
         save_figure(path, draw_overlay, backdrop, *look, inches=inches)
+
+
+def _caption(contents: Contents, view: str) -> str:
+    if view == keys.PREDICTED:
+        since = ", which have changed since" * is_stale(contents.adata)
+        return f"Inferred by a model from the annotations{since}."
+    return contents.subtype if view == keys.BASAL else ""

@@ -20,7 +20,7 @@ from pathlens.plots.labelling import Labelling
 from pathlens.progress import Progress
 from pathlens.review.labellings import DomainEdits
 from pathlens.review.locating import Locator
-from pathlens.review.record import entries
+from pathlens.review.record import Review
 from pathlens.review.regions import Region
 
 _DESCRIPTION = "ANNOTATION_DESCRIPTION"  # where QuPath keeps the text that it shows for a region
@@ -35,16 +35,18 @@ def write(contents: Contents, path: Path, progress: Progress, show: Views | None
         progress.report("Tracing the regions")
         if kind == keys.ANNOTATION:
             found = annotated(contents)
+            members = (locator.under(region.geometry) for region in found)
         elif isinstance(shown := (show or contents.labellings)[kind], Labelling):
             found = list(traced(contents, kind, shown))
+            members = (np.flatnonzero(shown.codes == shown.names.index(r.name)) for r in found)
         else:
             raise PathlensError(
                 f"GeoJSON holds regions, and '{kind}' has none. Choose domain or annotation, or "
                 "export it as .ome.tif."
             )
-        for region in found:
+        for region, spots in zip(found, members, strict=True):
             progress.check()
-            features.append(_feature(contents, kind, region, locator.under(region.geometry)))
+            features.append(_feature(contents, kind, region, spots))
     if not features:
         raise PathlensError("There are no regions to export. Find domains or annotate first.")
     with replacing(path) as scratch:
@@ -54,10 +56,16 @@ def write(contents: Contents, path: Path, progress: Progress, show: Views | None
 
 def traced(contents: Contents, kind: str, shown: Labelling) -> Iterator[Region]:
     """One region for each class that a spot has."""
-    said = DomainEdits(contents.adata).entries if kind == keys.DOMAIN else {}
+    said: list[tuple[str, str]] = []
+    if kind == keys.DOMAIN:
+        said = [(name, entry.note) for name, entry in DomainEdits(contents.adata).entries.items()]
+    elif kind == keys.ANNOTATION:
+        said = [
+            (mark.name, mark.note) for mark in Review.of(contents.adata).marks if not mark.drawn
+        ]
     for code, outline in contents.cells.outlines(shown.codes).items():
         name = shown.names[code]
-        note = said[name].note if name in said else ""
+        note = "\n".join(dict.fromkeys(text for about, text in said if about == name and text))
         yield Region(outline, name, to_hex(shown.colours[code]), note)
 
 
@@ -71,15 +79,17 @@ def annotated(contents: Contents) -> list[Region]:
     wanted = contents.labellings.get(keys.ANNOTATION)
     names = list(dict.fromkeys([*(wanted.names if wanted else ()), *(r.name for r in drawn)]))
     codes = wanted.codes if wanted else np.full(contents.adata.n_obs, -1)
-    given = locator.paint(((region.geometry, region.name) for region in drawn), names).codes
-    if (erased := (given >= 0) & (codes < 0)).any():
-        gaps = contents.cells.outline_of(erased)
-        grid = 10.0**-contents.cells.decimals
-        drawn = [replace(r, geometry=_areas(r.geometry.difference(gaps, grid))) for r in drawn]
-        drawn = [region for region in drawn if not region.geometry.is_empty]
+
+    def painted() -> np.ndarray:
+        return locator.paint(((region.geometry, region.name) for region in drawn), names).codes
+
+    if (erased := (painted() >= 0) & (codes < 0)).any():
+        gaps, grid = contents.cells.outline_of(erased), 10.0**-contents.cells.decimals
+        cut = (_areas(region.geometry.difference(gaps, grid_size=grid)) for region in drawn)
+        drawn = [replace(r, geometry=area) for r, area in zip(drawn, cut, strict=True) if area.area]
     if wanted is None:
         return drawn
-    rest = replace(wanted, codes=np.where(given == codes, -1, codes))
+    rest = replace(wanted, codes=np.where(painted() == codes, -1, codes))
     return [*drawn, *traced(contents, keys.ANNOTATION, rest)]
 
 
@@ -109,8 +119,7 @@ def _feature(contents: Contents, kind: str, region: Region, spots: np.ndarray) -
         if np.isfinite(values := shown.values[spots]).any():
             measurements[f"{shown.title}, mean"] = np.nanmean(values)
     metadata = {keys.ROOT: kind} | ({"note": region.note} if region.note else {})
-    classes = entries(contents.adata, "classes") if kind == keys.ANNOTATION else {}
-    of_class = classes[region.name].note if region.name in classes else ""
+    of_class = contents.class_notes.get(region.name) if kind == keys.ANNOTATION else ""
     if description := "\n".join(filter(None, [region.note, of_class])):
         metadata[_DESCRIPTION] = description
     properties: dict[str, Any] = {

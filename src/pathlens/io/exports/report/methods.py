@@ -2,22 +2,37 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
+
+import numpy as np
 
 from pathlens import __version__, keys
 from pathlens.io.exports.contents import Contents, plain_entries, without_paths
+from pathlens.io.geometry import SIZE_DOUBTS
+
+# An analysis's notes can name the user's files and folders, so only these kinds are quoted.
+_NAMELESS = re.compile(
+    r"[\d,]+ of the section's .* pathways in (WikiPathways|KEGG)\."
+    r"|.*[Tt]he domains come from expression.*"
+    r"|The [\d,]+ bins were pooled into .*"
+    r"|[\d,]+ of the [\d,]+ spots (have no counts, and no domain|lie outside the image)\."
+)
 
 
 def methods(contents: Contents) -> dict[str, Any]:
     record = contents.record
     settings = plain_entries(record.get(keys.SETTINGS, {}) | {keys.SEED: record.get(keys.SEED)})
     encoder = plain_entries(record.get(keys.ENCODER, {}))
-    remarks = (without_paths(note) for note in (*record.get(keys.NOTES, ()), *contents.info.notes))
+    notes = map(str, (*record.get(keys.NOTES, ()), *contents.info.notes))
+    remarks = [note for note in notes if note in SIZE_DOUBTS or _NAMELESS.fullmatch(note)]
+    if contents.info.missing_image:
+        remarks.append("The full image was not at hand, so a reduced copy is shown.")
     return {
         "methods": " ".join(_sentences(contents, settings, encoder)),
         "settings": settings | {f"encoder {name}": value for name, value in encoder.items()},
         "versions": {"napari-pathlens": __version__} | plain_entries(record.get(keys.VERSIONS, {})),
-        "remarks": list(dict.fromkeys(filter(None, remarks))),
+        "remarks": remarks,
     }
 
 
@@ -52,6 +67,8 @@ def _sentences(contents: Contents, settings: dict[str, Any], encoder: dict[str, 
         said.append(f"A {unit} belongs to the last drawing that holds its centre.")
     if keys.PREDICTED in contents.labellings:
         said.append("Extended annotations are inferred by a model from the annotations.")
-    if adata.n_obs:
+    if len(model := contents.record.get(keys.SUBTYPE, {}).get("model", ())):
+        said += ["The subtype model:", *map(without_paths, np.atleast_1d(model))]
+    if contents.labellings:
         said.append(f"Areas count each {unit} as its whole cell of the array.")
     return said

@@ -1,0 +1,142 @@
+"""The Export page, and napari's File menu."""
+
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import tifffile
+from exports import samples
+from gui.reviewer import Reviewer
+from gui.user import LEFT, PLAIN
+from napari.components import ViewerModel
+from napari.layers import Layer
+from qtpy.QtCore import QPoint
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QFileDialog
+
+import pathlens
+from pathlens.gui.layers import Role, first_layers, layer_data
+from pathlens.gui.request import Request
+from pathlens.gui.section import Section
+from pathlens.gui.workspace import GENE
+from pathlens.gui.writer import choices
+from pathlens.plots.values import SpotMap
+from pathlens.review.annotations import annotate
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exported")
+    for name, make in (("section", samples.section), ("slide", samples.slide)):
+        pathlens.write_result(make(folder / name)[0], folder / f"{name}.h5ad")
+    return folder
+
+
+def texts(path):
+    return {text.text for text in ElementTree.parse(path).findall(".//{*}text")}
+
+
+def kinds(path):
+    features = json.loads(path.read_text())["features"]
+    return {feature["properties"]["metadata"]["pathlens"] for feature in features}
+
+
+def test_the_page_exports_what_is_chosen(user, results, tmp_path):
+    reviewer = Reviewer(user).open(results / "section.h5ad")
+    page = reviewer.dock.open_page("Export")
+
+    def export(kind, name, what=None):
+        QTest.mouseClick(page.formats[kind], LEFT, PLAIN, QPoint(8, 8))
+        if what:
+            page.what.setCurrentIndex(page.what.findText(what))
+        user.press(page.run, tmp_path / name)
+        user.until(lambda: not page.runner.busy)
+        return page.message.text.text()
+
+    assert export("geojson", "a") == "Exported a.geojson."
+    assert kinds(tmp_path / "a.geojson") == {"domain", "annotation"}
+    assert "already exists" in export("geojson", "a", "Annotations")
+    export("geojson", "a.geojson", "Annotations")
+    assert kinds(tmp_path / "a.geojson") == {"annotation"}
+    export("loupe", "a.csv", "Domains")
+    assert (tmp_path / "a.csv").read_text().startswith("Barcode,Domains")
+    assert not page.title.isVisible()
+
+    user.workspace.map(GENE, "GENE3")
+    export("svg", "a.svg", "What is on screen")
+    assert any(text.startswith("GENE3") for text in texts(tmp_path / "a.svg"))
+    assert "LineCollection" in (tmp_path / "a.svg").read_text("utf-8")  # the drawings
+    QTest.keyClicks(page.title, "Case 12")
+    assert export("html", "a.html") == "Exported a.html."
+    assert "<h1>Case 12</h1>" in (tmp_path / "a.html").read_text("utf-8")
+
+    user.viewer.layers.clear()
+    assert not page.run.isEnabled() and "Open a section" in page.hint.text()
+
+
+def test_the_file_menu_offers_and_writes_our_formats(user, results, tmp_path, monkeypatch):
+    reviewer = Reviewer(user).open(results / "slide.h5ad")
+    section, layers, offered = user.workspace.current, user.viewer.layers, []
+
+    def save(menu, kind, name):
+        def answer(*_, filter, **options):
+            offered[:] = filter.split(";;")
+            return str(tmp_path / name), next(entry for entry in offered if kind in entry)
+
+        monkeypatch.setattr(QFileDialog, "getSaveFileName", answer)
+        file_menu = user.viewer.window.file_menu
+        file_menu.aboutToShow.emit()
+        next(item for item in file_menu.actions() if item.text().startswith(menu)).trigger()
+
+    layers.selection.active = user.layers[Role.DOMAINS]
+    save("Save Selected", "QuPath", "Domains")
+    assert kinds(tmp_path / "Domains.geojson") == {"domain"}
+    assert offered[0].startswith("napari builtins") and sum("PathLens" in o for o in offered) == 10
+    save("Save Selected", "PathLens SVG", "a.svg")
+    assert {"Domains", "_Stroma"} <= texts(tmp_path / "a.svg")
+
+    layers.selection.add(user.layers[Role.BASAL])
+    save("Save Selected", "label images", "a.ome.tif")
+    with tifffile.TiffFile(tmp_path / "a.ome.tif") as file:
+        assert {series.name for series in file.series} == {"domain", "basal_probability"}
+
+    reviewer.edit(lambda adata: annotate(adata, np.arange(adata.n_obs) < 2, "New"))
+    user.viewer.add_points([[1, 1]])
+    save("Save All", "QuPath", "all.geojson")
+    assert kinds(tmp_path / "all.geojson") == {"domain", "annotation"} and section.unsaved
+    save("Save All", "PathLens result", "a")
+    assert (pathlens.read_section(tmp_path / "a.h5ad").obs["annotation"] == "New").sum() == 2
+    assert not section.unsaved and section.saved_as == tmp_path / "a.h5ad"
+
+
+@pytest.mark.parametrize("name", ["section", "slide"])
+def test_layers_save_without_a_window(results, tmp_path, name):
+    section, viewer = Section(Request(results / f"{name}.h5ad"), pathlens.Progress()), ViewerModel()
+    for data in first_layers(section):
+        viewer.add_layer(Layer.create(*data))
+
+    for file in ("a.h5ad", "a.csv"):
+        assert viewer.layers.save(str(tmp_path / file)) == [str(tmp_path / file)]
+    assert len((tmp_path / "a.csv").read_text("utf-8").splitlines()) == 1 + section.adata.n_obs
+
+    values = np.arange(section.adata.n_obs, dtype=float)
+    paint = section.overlay.values(SpotMap("Made up", values, (1, 5), "magma"))
+    layer = Layer.create(*layer_data(section, Role.LOCAL_MORAN, paint))
+    (shown,) = choices(section, [layer.as_layer_data_tuple()], "png")
+    assert np.array_equal(shown.values, values)
+    assert (shown.limits, shown.colormap) == ((1, 5), "magma")
+
+
+def test_other_layers_save_as_they_did(tmp_path):
+    viewer, pixels = ViewerModel(), np.arange(12, dtype=np.uint8).reshape(3, 4)
+    viewer.add_image(pixels)
+
+    for name in ("a.ome.tif", "a.png", "a.svg", "bare"):
+        (written,) = viewer.layers.save(str(tmp_path / name))
+    assert np.array_equal(tifffile.imread(tmp_path / "a.ome.tif"), pixels)
+    assert written.endswith("bare.tif")
+    viewer.add_points([[1, 1]])
+    assert len(viewer.layers.save(str(tmp_path / "folder"))) == 2
+    with pytest.raises(pathlens.PathlensError, match="only the layers of a section"):
+        viewer.layers.save(str(tmp_path / "a.html"))
