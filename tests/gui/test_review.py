@@ -76,11 +76,12 @@ def test_the_other_tools(reviewer):
     assert added("add_ellipse", reviewer.drag, xy[42] - 45, xy[42] + 45) == [42]
     assert added("spot", reviewer.click, 60) == [60]
     assert added("domain", reviewer.click, 190) == list(range(128, 192))
-    reviewer.pick(page.marks, 0)
     assert page.marks.choice[0].name == "Class 1, domain 3"
-    reviewer.press(page.erase)
+    page.marks.setFocus()
+    reviewer.keys("Del")
     assert 190 not in marked(reviewer.adata, "Class 1")
-    reviewer.press(page.tools.buttons["domain"])  # puts the tool down
+    reviewer.keys("R")  # napari's keys work from the dock's lists too
+    reviewer.press(page.tools.buttons["add_rectangle"])  # puts the tool down
     reviewer.click(70)
     assert reviewer.workspace.spot == 70
 

@@ -77,6 +77,13 @@ def test_labels_from_another_program_are_kept_and_marks_outlast_subsetting():
     assert (marked(part, "Own"), marked(part, "A")) == ([0], [9])
 
 
+def test_a_column_that_holds_no_classes_is_moved_aside():
+    adata = tiles(10.0, 20, 20)
+    adata.obs["annotation"] = np.arange(400.0)
+    marking.annotate(adata, around(adata, 0, margin=1), "A")
+    assert marked(adata, "A") == [0] and adata.obs["annotation_original"].tolist() == [*range(400)]
+
+
 @pytest.mark.parametrize(
     ("change", "words"),
     [

@@ -24,7 +24,10 @@ def geojson(tmp_path):
 def test_qupath_regions_are_moved_by_the_bounds_and_keep_their_holes(geojson):
     adata = tiles(10.0, 10, 6, offset=(40, 10))
     annotate(adata, shapely.box(50, 10, 60, 30), "Mine")
-    assert import_annotations(adata, geojson) == "Imported 1 region, in 1 class, from a.geojson."
+    told = import_annotations(adata, geojson)
+    assert (
+        told == "Imported 1 region in 1 class from a.geojson. Now 9 of the 60 tiles have a class."
+    )
     assert marked(adata, "Ring") == [14, 15, 16, 24, 26, 34, 35, 36]
     assert marked(adata, "Mine") == [25]
     assert len({region.colour for region in regions(adata)}) == 2

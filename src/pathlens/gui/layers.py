@@ -129,7 +129,7 @@ def first_layers(section: Section) -> list[tuple[Any, dict[str, Any], str]]:
 def dress(layer: Layer, role: Role) -> None:
     """Set what a layer's constructor cannot."""
     layer.editable = role is Role.DRAWINGS
-    if role in _NUMBERS:
+    if role in _NUMBERS or (role is Role.PREVIEW and isinstance(layer, Image)):
         bar = layer.colorbar if isinstance(layer, Image) else layer.face_colorbar
         bar.position = "middle_right"  # clear of a long title
         bar.visible = True

@@ -189,7 +189,9 @@ class Workspace(QObject):
         layers.put(role, paint, name)
         if role in VIEWS:
             self.show(section, role)
-        elif section is self.current and not (layer := layers.all()[role]).visible:
+        elif section is not self.current:
+            self._choices[section].shelved.append(role)
+        elif not (layer := layers.all()[role]).visible:
             layer.visible = True  # setting it is slow
 
     def map(self, kind: str, item: str) -> None:
@@ -215,12 +217,14 @@ class Workspace(QObject):
 
     def commit(self, section: Section, draft: Draft) -> None:
         """Take over a draft's changes, keep those made meanwhile, and repaint their layers."""
-        if section not in self._choices or not draft.fits(section.adata):
+        if not draft.fits(section.adata):
             return
         merged, changed = draft.onto(section.adata)
         earlier = section.labellings
         section.update(merged)
         section.unsaved |= bool(changed)
+        if section not in self._choices:  # its layers are gone, but it may yet be saved
+            return
         layers, view = self.layers(section), self.view(section)
         for role, key in LABELS.items():
             if section.labellings.get(key) != earlier.get(key):

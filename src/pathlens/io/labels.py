@@ -4,7 +4,6 @@ import re
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from pathlens.errors import PathlensError
@@ -20,6 +19,9 @@ _POSITION = re.compile(r"(?i)[xy](_(um|px))?|pixel_[xy]|pxl_.*|array_(row|col)|i
 def read_label_table(path: Path) -> tuple[pd.Series, pd.DataFrame]:
     """The barcodes, and the columns that may be labels: not positions, and not empty."""
     table = read_table(path, _BARCODE, others=True)
+    table = table[table["barcode"] != ""].copy()
+    if table.empty:
+        raise PathlensError(f"The barcode column of {path.name} is empty. Export the labels again.")
     barcodes = table.pop("barcode")
     wanted = [name for name in table if not _POSITION.fullmatch(name) and table[name].any()]
     if not wanted:
@@ -53,4 +55,6 @@ def read_labels(path: str | PathLike[str], spots: pd.Index, column: str | None =
             f"{path.name} labels none of this section's spots, such as {spots[0]}. "
             "Use the labels of the same sample."
         )
-    return pd.Series(pd.Categorical(np.asarray(values)), spots, name=labels.name)
+    # Numbered clusters come in the order 1, 2, 10.
+    order = sorted(pd.unique(values[pd.notna(values)]), key=lambda t: (len(t) * t.isdigit(), t))
+    return pd.Series(pd.Categorical(values, order), spots, name=labels.name)

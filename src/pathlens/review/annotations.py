@@ -21,6 +21,7 @@ from pathlens.errors import PathlensError
 from pathlens.io.discover import some
 from pathlens.io.geojson import repaired
 from pathlens.io.geometry import coordinates
+from pathlens.io.h5ad import free_key
 from pathlens.plots.labelling import Labelling
 from pathlens.review import record
 from pathlens.review.locating import Locator
@@ -37,10 +38,11 @@ OWN_COLUMN = "the file's own annotation"
 
 def annotate(
     adata: AnnData, where: Any, name: str, *, colour: Any = None, note: str = "", source: str = ""
-) -> None:
+) -> str:
     """Give a class to a shapely geometry in full-resolution pixels, or to a mask of spots.
 
     It lies on top of earlier marks. `colour` becomes the class's; `note` is this mark's own.
+    Returns the mark's id.
     """
     drawn = hasattr(where, "geom_type")
     shape = repaired(where) if drawn else coordinates(adata)[spots_in(adata, where)]
@@ -50,6 +52,7 @@ def annotate(
         name = add_classes(review, {name: ""})[0]
         review.classes[name] = review.classes[name].changed(colour)
         review.marks.append(Mark(name, shape, clean_note(note), clean_note(source)))
+    return review.marks[-1].id
 
 
 def label_spots(adata: AnnData, labels: Any, source: str = "labels") -> None:
@@ -146,10 +149,21 @@ def add_classes(review: Review, wanted: Mapping[Any, str]) -> list[str]:
 def editing(adata: AnnData, progress: Progress | None = None) -> Iterator[Review]:
     """Yield the review. If the block succeeds, store it and the annotation that follows from it."""
     review, locator = Review.of(adata), Locator(adata)
+    settled = keys.ANNOTATION in adata.obs
     if _changed_elsewhere(adata):
         _adopt_column(adata, review, locator)
+        settled = False
+    before = list(review.marks)
     yield review
-    labels = _painted(review, locator, progress)
+    # With thousands of imported cells, a new drawing should not have to find all their spots again.
+    settled = settled and len(review.marks) >= len(before)
+    pairs = zip(before, review.marks, strict=False)
+    if settled and all(old.shape is new.shape and old.name == new.name for old, new in pairs):
+        labels = _painted(
+            review.marks[len(before) :], review, locator, progress, adata.obs[keys.ANNOTATION]
+        )
+    else:
+        labels = _painted(review.marks, review, locator, progress)
     review.store(adata)
     if review.marks:
         adata.obs[keys.ANNOTATION] = labels
@@ -160,14 +174,20 @@ def editing(adata: AnnData, progress: Progress | None = None) -> Iterator[Review
     record.update(adata, checksum=_checksum(labels))
 
 
-def _painted(review: Review, locator: Locator, progress: Progress | None = None) -> pd.Categorical:
+def _painted(
+    marks: list[Mark],
+    review: Review,
+    locator: Locator,
+    progress: Progress | None = None,
+    under: Any = None,
+) -> pd.Categorical:
     def shapes() -> Iterator[tuple[Any, str]]:
-        for done, mark in enumerate(review.marks):
+        for done, mark in enumerate(marks):
             if progress is not None and done % 500 == 0:
-                progress.report("Finding the spots in the regions", done, len(review.marks))
+                progress.report("Finding the spots in the regions", done, len(marks))
             yield mark.shape, mark.name
 
-    return locator.paint(shapes(), list(review.classes))
+    return locator.paint(shapes(), list(review.classes), under)
 
 
 def _checksum(labels: pd.Categorical) -> int:
@@ -183,13 +203,19 @@ def _changed_elsewhere(adata: AnnData) -> bool:
 
 
 def _adopt_column(adata: AnnData, review: Review, locator: Locator) -> None:
+    if adata.obs[keys.ANNOTATION].nunique() > record.MAX_NAMES:  # scores or free text
+        adata.obs[free_key(adata.obs, keys.ANNOTATION)] = adata.obs[keys.ANNOTATION]
+        return
     own = Labelling.stored(adata, keys.ANNOTATION)
     coloured = keys.colours(keys.ANNOTATION) in adata.uns and not review.classes
     colours = zip(own.names, map(to_hex, own.colours), strict=True)
     wanted = {name: colour * coloured for name, colour in colours if clean_note(name)}
     names = dict(zip(wanted, add_classes(review, wanted), strict=True))
     given = np.array([*(names.get(name, "") for name in own.names), ""], object)[own.codes]
-    differs = given != np.array([*review.classes, ""], object)[_painted(review, locator).codes]
+    differs = (
+        given
+        != np.array([*review.classes, ""], object)[_painted(review.marks, review, locator).codes]
+    )
     for name in pd.unique(given[differs]):
         review.marks.append(Mark(name, locator.xy[differs & (given == name)], source=OWN_COLUMN))
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import shapely
 
+from pathlens import keys
 from pathlens.errors import PathlensError
 from pathlens.io.files import plain_name
 from pathlens.io.geometry import coordinates
-from pathlens.io.info import open_image
+from pathlens.io.info import open_image, section_info
 from pathlens.io.labels import read_label_table, read_labels
 from pathlens.progress import Progress
 from pathlens.review.annotations import add_classes, editing, label_spots
@@ -54,9 +55,13 @@ def import_annotations(
         labels = read_labels(path, adata.obs_names, column)
         progress.report(_STAGE)
         label_spots(adata, labels, path.name)
-        what = f"{labels.name} for {labels.count():,} of the {adata.n_obs:,} spots"
+        what = counted(labels.count(), "label")
         classes = labels.nunique()
-    return f"Imported {what}, in {counted(classes, 'class')}, from {path.name}."
+    summary = f"Imported {what} in {counted(classes, 'class')} from {path.name}."
+    if not adata.n_obs:
+        return summary
+    rows = counted(adata.n_obs, "tile" if section_info(adata).is_slide else "spot")
+    return f"{summary} Now {adata.obs[keys.ANNOTATION].count():,} of the {rows} have a class."
 
 
 def label_columns(path: Path) -> list[str]:
@@ -78,12 +83,13 @@ def counted(count: int, noun: str) -> str:
 
 
 def _check_overlap(adata: AnnData, drawn: list[Region], path: Path) -> None:
-    if adata.n_obs:
+    """A slide's tiles may cover only some of its tissue, so there the image counts."""
+    if section_info(adata).is_slide and (image := open_image(adata)) is not None:
+        height, width = image.shape[:2]
+        field = shapely.box(0, 0, width / image.scale, height / image.scale)
+    elif adata.n_obs:
         xy, margin = coordinates(adata), pitch_of(adata)
         field = shapely.box(*xy.min(axis=0) - margin, *xy.max(axis=0) + margin)
-    elif (image := open_image(adata)) is not None:
-        height, width = image.levels[0].shape[:2]
-        field = shapely.box(0, 0, width / image.scale, height / image.scale)
     else:
         return
     if not shapely.intersects(field, [region.geometry for region in drawn]).any():

@@ -65,9 +65,13 @@ class Locator:
             parts = shape.geoms
         return np.unique(np.concatenate([self.under(part) for part in parts]))
 
-    def paint(self, shapes: Iterable[tuple[Any, str]], names: list[str]) -> pd.Categorical:
-        """Each spot's name from the last shape over it. A name that is not listed gives none."""
+    def paint(
+        self, shapes: Iterable[tuple[Any, str]], names: list[str], under: Any = None
+    ) -> pd.Categorical:
+        """Each spot's name from the last shape over it, or from `under`. Only `names` count."""
         codes, code_of = np.full(len(self.xy), -1), {name: at for at, name in enumerate(names)}
+        if under is not None:
+            codes[:] = pd.Categorical(under).set_categories(names).codes
         for shape, name in shapes:
             codes[self.under(shape)] = code_of.get(name, -1)
         return pd.Categorical.from_codes(codes, pd.Index(names, dtype=object))

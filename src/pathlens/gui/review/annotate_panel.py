@@ -15,7 +15,7 @@ from pathlens.gui.jobs import Job
 from pathlens.gui.layers import LABELS, Role
 from pathlens.gui.review import parts, shortcuts
 from pathlens.gui.review.drawings import DOMAIN
-from pathlens.gui.review.marks_list import corners, grouped, mark_rows
+from pathlens.gui.review.marks_list import corners, mark_rows
 from pathlens.gui.review.parts import NameList, NoteField, Row, ToolBar, keyed_button
 from pathlens.gui.widgets import Message, button, column, label, narrow, row
 from pathlens.review import annotations as marking
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from pathlens.gui.section import Section
     from pathlens.gui.workspace import Workspace
     from pathlens.progress import Progress
-    from pathlens.review.record import Mark, Review
+    from pathlens.review.record import Mark
 
 _VIEWS = {
     Role.IMAGE: ("H&&E", "Draw on the tissue alone"),
@@ -67,6 +67,7 @@ class AnnotatePanel(QWidget):
         self.mark_class.setToolTip("Give the chosen marks another class")
         self.mark_class.activated.connect(self._reclass)
         self.erase = button("Delete", self._erase, "What lay under the chosen marks shows again")
+        self.marks.deleting.connect(self.erase.click)
         self.importing = keyed_button(
             "Import…",
             self._import,
@@ -99,14 +100,10 @@ class AnnotatePanel(QWidget):
         self._drawings.tool_changed.connect(self._on_tool)
         self._sync()
 
-    @property
-    def _review(self) -> Review | None:
-        section = self._workspace.current
-        return plan.review if section and (plan := self._drawings.plan(section)) else None
-
     def _sync(self, *_: object) -> None:
-        section, review = self._workspace.current, self._review
-        classes = review.classes if review else {}
+        section = self._workspace.current
+        plan = self._drawings.plan(section) if section else None
+        classes = plan.review.classes if plan else {}
         shown = section.labellings.get(keys.ANNOTATION) if section else None
         sizes = dict(zip(shown.names, shown.sizes, strict=True)) if shown else {}
         self.classes.fill(
@@ -121,8 +118,8 @@ class AnnotatePanel(QWidget):
         self.mark_class.clear()
         for name, entry in classes.items():
             self.mark_class.addItem(parts.swatch(entry.colour), name)
-        self._groups = grouped(review.marks if review else [])
-        rows = mark_rows(section, review, self._groups) if section and review else []
+        self._groups = plan.groups if plan else {}
+        rows = mark_rows(section, plan) if section and plan else []
         self.marks.fill(rows[::-1])
         self.tools.buttons[DOMAIN].setEnabled(bool(section and keys.DOMAIN in section.labellings))
         self._sync_views()

@@ -70,7 +70,7 @@ class Drawings(QObject):
         sheet = self.sheet
         if sheet is None or self._workspace.viewer.layers.selection.active is not sheet.layer:
             return PAN
-        return self._clicks or sheet.layer.mode
+        return (self._clicks or sheet.layer.mode) if sheet.layer.visible else PAN
 
     @property
     def in_use(self) -> bool:
@@ -130,12 +130,13 @@ class Drawings(QObject):
         shown, name = section.labellings.get(keys.DOMAIN), self.chosen_class(section)
         if shown is not None and (code := shown.codes[spot]) >= 0:
             source, editor = f"domain {shown.names[code]}", self._workspace.editor
-            editor.edit(
-                section,
-                f"Mark {source}",
-                partial(annotate, where=shown.codes == code, name=name, source=source),
-                lambda _: editor.tell(f"Marked {source} as {name}."),
-            )
+
+            def done(key: str) -> None:
+                editor.tell(f"Marked {source} as {name}.")
+                self.selected.emit({key})
+
+            change = partial(annotate, where=shown.codes == code, name=name, source=source)
+            editor.edit(section, f"Mark {source}", change, done)
 
     def _on_drawn(self, section: Section, new: dict[str, Any], changed: dict[str, Any]) -> None:
         from pathlens.review.annotations import redraw
@@ -165,11 +166,12 @@ class Drawings(QObject):
         if not self._due or self.runner.busy or not self._workspace.editor.idle:
             return
         section = self._due.pop()
+        earlier = self.plan(section)
 
         def work(_: object) -> Plan:
             from pathlens.gui.review.outlines import Plan
 
-            plan = Plan.of(section.adata, section.info)
+            plan = Plan.of(section.adata, section.info, earlier)
             if plan.shapes:
                 warm_shapes()
             return plan

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from pathlens.io import SectionInfo
 
-FEW = 100
+_FEW = 100
 """A file with more regions than this is shown as outlines, and listed as one row for each class."""
 _SHAPES, _VERTICES = 400, 400  # napari needs about a millisecond for each vertex of a shape
 _SEGMENTS = 150_000
@@ -43,28 +43,45 @@ class Plan:
     """What a section's two layers of drawings should show."""
 
     review: Review
+    groups: dict[str, list[Mark]]
+    """The marks, by the row that lists them."""
     shapes: dict[str, Shape]
     segments: np.ndarray
     """The outlines of the other drawings, as napari's vectors."""
     colours: np.ndarray
+    outlined: list[str]
+    owner: np.ndarray
+    """For each segment, its mark's place in `outlined`."""
 
     @classmethod
-    def of(cls, adata: AnnData, info: SectionInfo) -> Plan:
+    def of(cls, adata: AnnData, info: SectionInfo, earlier: Plan | None) -> Plan:
         adata = shallow_copy(adata)
         adopt_labels(adata)
         review, shapes, others = Review.of(adata), dict[str, Shape](), []
         sizes = Counter(mark.source for mark in review.marks)
+        large = {source for source, size in sizes.items() if source and size > _FEW}
         for mark in reversed([mark for mark in review.marks if mark.drawn]):
-            crowded = len(shapes) >= _SHAPES or (mark.source and sizes[mark.source] > FEW)
-            if crowded or not _editable(mark):
+            if len(shapes) >= _SHAPES or mark.source in large or not _editable(mark):
                 others.append(mark)
             else:
                 shapes[mark.id] = _shape(mark.shape, ink(review.classes[mark.name].colour), info)
-        segments, owner = _segments([mark.shape for mark in others], info)
+        outlined = [mark.id for mark in others]
+        if earlier and earlier.outlined == outlined:
+            segments, owner = earlier.segments, earlier.owner
+        else:
+            segments, owner = _segments([mark.shape for mark in others], info)
         colours = to_rgba_array([ink(entry.colour) for entry in review.classes.values()])
         code_of = {name: code for code, name in enumerate(review.classes)}
         codes = np.array([code_of[mark.name] for mark in others], int)
-        return cls(review, dict(reversed(shapes.items())), segments, colours[codes[owner]])
+        return cls(
+            review,
+            _grouped(review.marks, large),
+            dict(reversed(shapes.items())),
+            segments,
+            colours[codes[owner]],
+            outlined,
+            owner,
+        )
 
 
 @cache
@@ -87,6 +104,14 @@ def geometry_of(vertices: np.ndarray, kind: str, info: SectionInfo) -> Any:
     area = repaired(shapely.Polygon(xy))
     parts = [part for part in shapely.get_parts(shapely.get_parts(area)) if part.area]
     return shapely.union_all(parts) if parts else area
+
+
+def _grouped(marks: list[Mark], large: set[str]) -> dict[str, list[Mark]]:
+    groups: dict[object, list[Mark]] = {}
+    for mark in marks:
+        key = (mark.source, mark.name) if mark.source in large else mark.id
+        groups.setdefault(key, []).append(mark)
+    return {group[0].id: group for group in groups.values()}
 
 
 def _editable(mark: Mark) -> bool:
@@ -120,12 +145,15 @@ def _segments(geometries: list[Any], info: SectionInfo) -> tuple[np.ndarray, np.
     """Each edge as a start and a step, and the geometry that it belongs to."""
     parts, owner = shapely.get_parts(np.array(geometries, object), return_index=True)
     parts = _visible(parts, info)
-    if (count := shapely.get_num_coordinates(parts).sum()) > _SEGMENTS:
-        parts = shapely.simplify(parts, shapely.length(parts).sum() / count / 2)
     areas = shapely.get_dimensions(parts) == 2
     parts[areas] = shapely.boundary(parts[areas])
     lines, part = shapely.get_parts(parts, return_index=True)
     xy, line = shapely.get_coordinates(lines, return_index=True)
+    # Where there are too many to draw, leave corners out evenly; a ring keeps at least four.
+    sizes = np.bincount(line, minlength=len(lines))
+    at, last = np.arange(len(line)) - (sizes.cumsum() - sizes)[line], sizes[line] - 1
+    kept = (at % np.clip(last // 4, 1, 1 + len(line) // _SEGMENTS) == 0) | (at == last)
+    xy, line = xy[kept], line[kept]
     world, joined = xy[:, ::-1] * info.microns_per_pixel, line[1:] == line[:-1]
     segments = np.stack([world[:-1], np.diff(world, axis=0)], axis=1)
     return segments[joined], owner[part[line[:-1][joined]]]

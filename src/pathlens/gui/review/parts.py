@@ -79,6 +79,7 @@ class NameList(QTreeWidget):
 
     chosen = Signal()
     renamed = Signal(str, str)
+    deleting = Signal()
 
     def __init__(self, several: bool = False, editable: bool = True) -> None:
         super().__init__()
@@ -153,6 +154,14 @@ class NameList(QTreeWidget):
             self.setFocus()
             self.editItem(item, 0)
 
+    def keyPressEvent(self, event: Any) -> None:
+        if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            self.deleting.emit()
+        elif event.text().isalpha():
+            event.ignore()  # the keys of napari's tools, which a list would search for
+        else:
+            super().keyPressEvent(event)
+
     def _on_selected(self) -> None:
         if not self._filling:
             self._keys = [self.rows[self.indexOfTopLevelItem(i)].key for i in self.selectedItems()]
@@ -198,7 +207,7 @@ class NoteField(QPlainTextEdit):
     def flush(self) -> None:
         if self._pause.isActive():
             self._pause.stop()
-            if self._about is not None:
+            if self._about is not None and self.toPlainText().strip() != self._stored:
                 (section, key), text = self._about, self.toPlainText()
                 self._editor.edit(section, "Note", lambda adata: self._keep(adata, key, note=text))
 
