@@ -47,6 +47,8 @@ def same(found, wanted=WANTED):
         "Hugo_Symbol,Entrez_Gene_Id,a,b\nKRT17,3872,1.5,20\nTFF1,7031,0,4.25\nSEPT2,4735,7,8\n",
         "a,b,gene\n1.5,20,KRT17\n0,4.25,TFF1\n7,8,SEPTIN2\n8.5,32.25,Total\n",
         "".join(f",,{line}\n" for line in CLEAN.splitlines()),
+        "\ufeff\n\nMy cohort\r\n\r\n" + CLEAN.replace("\n", "\r\n") + ",,\n",
+        CLEAN + "# TFF2,1,2\n",
         CLEAN + "KRT17,0.5,1\nEMPTY,NA,\n",
     ],
 )

@@ -13,10 +13,12 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow
+from pyarrow import csv
 
 from pathlens.errors import PathlensError
 from pathlens.io.files import reading
-from pathlens.io.tables import Row, plain_word, to_numbers, ways_to_read
+from pathlens.io.tables import Row, plain_word, to_numbers, unquoted, ways_to_read
 from pathlens.pathways.genes import canonical_names, from_ensembl, gene_index
 from pathlens.progress import Progress
 
@@ -36,6 +38,7 @@ _TIMESTAMP = re.compile(r"\d{4}-(03|09|12)-\d\d( 00:00:00)?")
 _TOTALS = re.compile(r"(?i:total|sum)|__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")
 _BLOCK = 200_000
 
+Block = tuple[np.ndarray, np.ndarray]  # some rows' names, and their values
 Expression: TypeAlias = pd.DataFrame | str | PathLike[str]
 
 
@@ -88,17 +91,47 @@ def _read(path: Path, progress: Progress) -> pd.DataFrame:
         rest = ((line, cells[margin:]) for line, cells in rest) if margin else rest
         about = _label_columns(header, [cells for _, cells in top])
         places = [place for place in range(len(header)) if place not in about]
-        names, blocks = [], []
         rows = _whole_rows(path, header, chain(top, rest))
-        while block := list(islice(rows, 1 + _BLOCK // len(header))):
+        plain = separator in ("\t", ",") and not margin
+        clean = _clean_blocks(path, top[0][0], about, places, separator) if plain else []
+        names, values, size = [], [], 0
+        for block in clean or _blocks(path, rows, about, places, separator):
             progress.report(STAGE)
-            cells = np.array([cells for _, cells in block], object)
-            names.append(cells[:, about])
-            blocks.append(_values(path, cells[:, places], [line for line, _ in block], separator))
-            if len(blocks) * _BLOCK > MAX_VALUES:
+            names.append(block[0])
+            values.append(block[1])
+            if (size := size + block[1].size) > MAX_VALUES:
                 raise _too_large(path)
     index = max(map(pd.Index, np.vstack(names).T), key=_fitness)
-    return pd.DataFrame(np.vstack(blocks), index, [header[place] for place in places])
+    return pd.DataFrame(np.vstack(values), index, [header[place] for place in places])
+
+
+def _blocks(
+    path: Path, rows: Iterator[Row], about: list[int], places: list[int], separator: str
+) -> Iterator[Block]:
+    while block := list(islice(rows, 1 + _BLOCK // (1 + len(places)))):
+        cells, lines = np.array([cells for _, cells in block], object), [line for line, _ in block]
+        yield cells[:, about], _values(path, cells[:, places], lines, separator)
+
+
+def _clean_blocks(
+    path: Path, line: int, about: list[int], places: list[int], separator: str
+) -> list[Block]:
+    """Read a table that has nothing odd in it several times faster, or else return nothing."""
+    kinds = {f"f{at}": "string" for at in about} | {f"f{at}": "float64" for at in places}
+    with suppress(pyarrow.ArrowInvalid):
+        table = csv.read_csv(
+            path,
+            csv.ReadOptions(skip_rows=line - 1, autogenerate_column_names=True),
+            csv.ParseOptions(delimiter=separator),
+            csv.ConvertOptions(column_types=kinds, null_values=["", "NA"]),
+        )
+        if table.num_columns == len(kinds):
+            names = np.array([list(map(unquoted, table[at].to_pylist())) for at in about], object).T
+            values = np.array([table[at].to_numpy() for at in places]).T
+            # An infinite value or a comment is left to the reader that knows them.
+            if not np.isinf(values).any() and not any(name.startswith("#") for name in names[:, 0]):
+                return [(names, values)]
+    return []
 
 
 def _too_large(path: Path) -> PathlensError:

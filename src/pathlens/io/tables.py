@@ -81,7 +81,7 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for cells in reader:
         # Unquoting every cell of a large table would take longer than all the rest.
-        cells = list(map(_unquoted if "'" in "".join(cells) else str.strip, cells))
+        cells = list(map(unquoted if "'" in "".join(cells) else str.strip, cells))
         if any(cells):
             yield reader.line_num, cells
 
@@ -107,7 +107,7 @@ def _sheets(path: Path) -> Iterator[Iterator[Row]]:
             file, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl"
         )
     for sheet in sheets.values():
-        rows = (list(map(_unquoted, cells)) for cells in sheet.to_numpy())
+        rows = (list(map(unquoted, cells)) for cells in sheet.to_numpy())
         yield ((line, cells) for line, cells in enumerate(rows, 1) if any(cells))
 
 
@@ -213,6 +213,7 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _unquoted(cell: str) -> str:
+def unquoted(cell: str) -> str:
+    """Strip a cell, and undo `as_text`."""
     cell = cell.strip()
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
