@@ -145,7 +145,7 @@ def accuracy():
     for task in TASKS:
         study = Study(pathlens.read_section(task.folder), task.labels)
         xy = study.xy / study.pitch
-        found = 100 * rates(xy, study.codes, dict(kinds(xy, 300, seed=1)), step=1)
+        found = 100 * rates(xy, study.codes, dict(kinds(xy, 300, seed=2)), step=1)
         rows[task.name] = pd.concat([found.iloc[:, :3].max(), found.iloc[:, 3:].mean()])
     title = "Per cent below 0.05: the worst kind of unrelated field, and a step of 1 SD in any kind"
     show(title, pd.DataFrame(rows).T, 1)

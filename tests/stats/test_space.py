@@ -50,14 +50,12 @@ def test_global_moran_equals_esda(with_island):
     assert found.loc["P7", ["moran_i", "p_value", "note"]].tolist() == [0, 1, "constant"]
 
 
-def test_each_shuffle_equals_esda_on_the_shuffled_values():
-    xy = grid(12)
-    values = np.random.default_rng(0).gamma(1, size=(len(xy), 70))
-    graph = DistanceBand(xy, 1.1)
-    found = permuted(values, csr_matrix(graph.sparse), 30, 5, Progress())
-    order = np.random.default_rng([5, 25]).permutation(len(xy))
-    for column in (0, 69):
-        expected = esda.Moran(values[order, column], graph, permutations=0).I
+def test_each_shuffle_equals_esda_on_the_shuffled_values(with_island):
+    study = Study(with_island, seed=5)
+    found, graph = permuted(study, 30), weights(with_island[with_island.obs["domain"].notna()])
+    order = np.random.default_rng([5, 25]).permutation(len(study.xy))
+    for column in (0, 6):
+        expected = esda.Moran(study.matrix[order, column].astype(float), graph, permutations=0).I
         assert found[25, column] == pytest.approx(expected, abs=1e-6)
 
 

@@ -8,17 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix, triu
+from scipy.spatial import KDTree
 from scipy.special import ndtr
 
 from pathlens.errors import PathlensError
-from pathlens.progress import Progress
 from pathlens.stats.differences import ranked
 from pathlens.stats.study import Study, remembered
 from pathlens.stats.summaries import CONSTANT, column_blocks, fdr, is_constant, standardised
 
 PERMUTATIONS = 999
 NO_NEIGHBOURS = "no neighbours"
-_WIDTH = 64  # columns at a time, so that they stay in the processor's cache
+_PATCH = 256
 _BATCH = 25
 
 
@@ -52,28 +52,35 @@ def morans_i(values: np.ndarray, touching: csr_matrix) -> dict[str, np.ndarray]:
     return {"moran_i": moran, "z_score": z_score, "p_value": p, "note": note}
 
 
-def permuted(
-    values: np.ndarray, touching: csr_matrix, count: int, seed: int, progress: Progress
-) -> np.ndarray:
-    """Moran's I after each of `count` shuffles of the spots: shuffles x columns.
+def permuted(study: Study, count: int) -> np.ndarray:
+    """Moran's I after each of `count` shuffles of the spots: shuffles x pathways.
 
-    The graph's nodes are shuffled instead of the values, and each link is visited once.
+    Each link is visited once, a patch of tissue at a time, so that the work stays in the
+    processor's cache however large the section is.
     """
-    weights, n = by_rows(touching), len(values)
-    links = triu(weights + weights.T).tocoo()
-    strengths = (links.data / (weights.sum() or 1)).astype(np.float32)
-    starts = range(0, values.shape[1], _WIDTH)
-    blocks = [standardised(values[:, at : at + _WIDTH]).astype(np.float32, "C") for at in starts]
+    weights, progress = by_rows(study.touching), study.progress
+    links = csr_matrix(triu(weights + weights.T) / (weights.sum() or 1), dtype=np.float32)
+    z = np.empty(study.matrix.shape, np.float32)
+    for block in column_blocks(z):
+        z[:, block] = standardised(study.matrix[:, block])
+    patches = []
+    for own in np.array_split(KDTree(study.xy).indices, len(z) // _PATCH + 1):
+        nodes = np.append(own, np.setdiff1d(links[own].indices, own))
+        patches.append((nodes, links[own][:, nodes]))
 
     def shuffle(start: int) -> np.ndarray:
-        progress.check()
-        rng = np.random.default_rng([seed, start])
-        orders = (rng.permutation(n).astype(np.int32) for _ in range(min(_BATCH, count - start)))
-        graphs = [csr_matrix((strengths, (to[links.row], to[links.col])), (n, n)) for to in orders]
-        return np.hstack([[np.einsum("ij,ij->j", z, w @ z) for w in graphs] for z in blocks])
+        rng = np.random.default_rng([study.seed, start])
+        sums = np.zeros((min(_BATCH, count - start), z.shape[1]))
+        for total in sums:
+            progress.check()
+            order = rng.permutation(len(z))
+            for nodes, inside in patches:
+                near = z.take(order[nodes], axis=0)
+                total += np.einsum("ij,ij->j", near[: inside.shape[0]], inside @ near)
+        return sums
 
     batches = []
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         for batch in pool.map(shuffle, range(0, count, _BATCH)):
             batches.append(batch)
             progress.report("Shuffling the spots", min(len(batches) * _BATCH, count), count)
@@ -87,7 +94,7 @@ def moran_table(study: Study, permutations: int) -> pd.DataFrame:
     study.progress.report("Measuring Moran's I")
     table = study.items.assign(**morans_i(study.matrix, study.touching))
     if permutations:
-        shuffled = permuted(study.matrix, study.touching, permutations, study.seed, study.progress)
+        shuffled = permuted(study, permutations)
         reached = (shuffled >= table["moran_i"].to_numpy() - 1e-6).sum(axis=0)
         table["p_value"] = (reached + 1) / (permutations + 1)
     table.insert(len(table.columns) - 1, "fdr", fdr(table["p_value"].to_numpy()))

@@ -9,6 +9,7 @@ uncertain, such as ranges longer than any group, lowers the degrees of freedom o
 from __future__ import annotations
 
 from functools import cache, cached_property
+from itertools import chain
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -22,7 +23,8 @@ _MIXTURES = 3000
 _FULL_WEIGHT = 30  # finer patterns count less: they are many, and say little about large regions
 _RANGE_STEP = 1.5
 _ADDED_NOISE = 0.03
-_MARGIN = 1.3  # on the variances, for what no mixture describes: trends, streaks and edges
+_STREAK = 1.5
+_MARGIN = 1.15  # on the variances, for what no mixture describes, such as trends and edges
 _SHIFTS = (2.0, 0.5, 0.12, 0.03)
 
 
@@ -40,7 +42,15 @@ class FieldNull:
         self._mixtures = _mixtures(len(self.ranges)) / variances
         typical = np.tensordot(1 / variances, kernels, 1)
         to_groups = _estimators(typical, sizes, group)
-        self._between = to_groups[:, None] @ kernels @ to_groups.mT[:, None]
+        # The fit is blind to direction, so each test allows for streaks in the worst one.
+        streaked = (_kernels(xy @ stretch, cell, self.ranges) for stretch in _stretches())
+        self._between = np.stack(
+            [
+                to_groups[:, None] @ each @ to_groups.mT[:, None]
+                for each in chain([kernels], streaked)
+            ],
+            axis=1,
+        )
 
         patterns = _patterns(typical, sizes, group)
         inside = len(xy) - len(sizes)
@@ -82,7 +92,7 @@ class FieldNull:
         return simes(np.stack([self._test(way, contrasts, differences) for way in (0, 1)]))
 
     def _test(self, way: int, contrasts: np.ndarray, differences: np.ndarray) -> np.ndarray:
-        by_kernel = ((contrasts @ self._between[way]) * contrasts).sum(axis=2)
+        by_kernel = ((contrasts @ self._between[way]) * contrasts).sum(axis=-1).max(axis=0)
         precision = 1 / (self._mixtures @ by_kernel).clip(1e-12)
         mean = (self._belief / self._scale) @ precision
         square = (self._belief / self._scale**2) @ precision**2 * (1 + 2 / self._freedom)
@@ -111,6 +121,15 @@ def _ranges(xy: np.ndarray) -> np.ndarray:
     gaps = KDTree(xy).query(xy[:: len(xy) // 2000 + 1], 2)[0][:, 1]
     shortest = 0.8 * np.clip(np.median(gaps), width / 2000, width / 2)
     return shortest * _RANGE_STEP ** np.arange(np.log(1.5 * width / shortest) / np.log(_RANGE_STEP))
+
+
+def _stretches() -> list[np.ndarray]:
+    """Maps of the plane that keep areas, and squeeze it along one of four directions."""
+    turns = [
+        np.array([[np.cos(a), -np.sin(a)], [np.sin(a), np.cos(a)]])
+        for a in np.arange(4) * np.pi / 4
+    ]
+    return [turn * (_STREAK**-0.5, _STREAK**0.5) for turn in turns]
 
 
 def _cells(xy: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
