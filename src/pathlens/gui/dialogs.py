@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
@@ -50,7 +50,8 @@ def choose(
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(question)
     order = (roles.AcceptRole, roles.DestructiveRole, roles.RejectRole)
-    usual, _, escape = buttons = list(map(box.addButton, answers, order))
+    buttons: list[Any] = list(map(box.addButton, answers, order))
+    usual, _, escape = buttons
     box.setDefaultButton(usual)
     box.setEscapeButton(escape)
 

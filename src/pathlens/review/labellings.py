@@ -73,7 +73,7 @@ class DomainEdits:
                 return code
             return int(np.bincount(model.codes[codes == code] + 1).argmax()) - 1
 
-        present = np.flatnonzero(np.bincount(codes + 1, minlength=1)[1:])
+        present = np.flatnonzero(np.bincount(codes + 1, minlength=1)[1:]).tolist()
         shown = [names[code] for code in sorted(present, key=place)]
         values = pd.Categorical.from_codes(codes, pd.Index(names, dtype=object))
         return Labelling.of(model.title, values.set_categories(shown), self._colours(shown))

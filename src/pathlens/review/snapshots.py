@@ -19,6 +19,8 @@ from pathlens.review.locating import pitch_of, places
 if TYPE_CHECKING:
     from anndata import AnnData
 
+    from pathlens.review.record import Mark
+
 COLUMNS = (keys.EDITED_DOMAIN, keys.EDITED_FROM)
 _ASIDE = "set_aside"
 """In the record: the edited tiles that today's tiles do not cover."""
@@ -47,7 +49,7 @@ class Snapshot:
         for key, values in columns.items():
             adata.obs[key] = values
 
-    def _move(self, adata: AnnData, marks: list[record.Mark]) -> dict[str, pd.Categorical]:
+    def _move(self, adata: AnnData, marks: list[Mark]) -> dict[str, pd.Categorical]:
         """A new tile follows the old one under its centre. Changes `marks`; returns the columns."""
         old = pd.DataFrame(self.xy, columns=["x", "y"]).assign(side=self.pitch, **self.columns)
         parts = [part for part in (old, self.record.get(_ASIDE, ())) if len(part)]

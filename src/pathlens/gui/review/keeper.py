@@ -173,7 +173,7 @@ class Keeper(QObject):
             go_on()
 
         names = ", ".join(section.name for section in sections)
-        answers = {
+        answers: dict[str, Callable[[], object]] = {
             "Save": partial(save, sections),
             "Don't save": discard,
             stay: go_back,
@@ -197,7 +197,7 @@ class Keeper(QObject):
                 section, "Restore edits", lambda a: read_autosave(path).restore(a), restored
             )
 
-        answers = {
+        answers: dict[str, Callable[[], object]] = {
             "Restore": restore,
             "Discard them": partial(self._delete, path),
             "Ask me next time": lambda: None,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qtpy.QtCore import Qt, QTimer, Signal
@@ -126,7 +127,7 @@ class NameList(QTreeWidget):
             item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
             item.setToolTip(0, tooltip(": ".join(filter(None, [row.name, row.note]))))
         self.choose(self._keys)
-        if self._typing in (row.key for row in self.choice):
+        if any(row.key == self._typing for row in self.choice):
             self._typing = None
             self.rename()
 
@@ -228,7 +229,7 @@ class ToolBar(QWidget):
         grid.setSpacing(4)
         for at, tool in enumerate(tools):
             text, tip = TOOLS[tool]
-            self.buttons[tool] = button(text, lambda tool=tool: self._toggle(tool), tip)
+            self.buttons[tool] = button(text, partial(self._toggle, tool), tip)
             self.buttons[tool].setCheckable(True)
             grid.addWidget(self.buttons[tool], *divmod(at, across))
         drawings.tool_changed.connect(self._sync)
