@@ -112,7 +112,7 @@ def crosstalk_table(study: Study, per_border: int) -> pd.DataFrame:
     different = np.flatnonzero(1 - np.eye(len(items)))
     keep = min(per_border, len(different))
     shared = (study.members @ study.members.T).toarray().astype(int)
-    tables = []
+    tables: list[pd.DataFrame] = []
     for (first, second), ends in borders(study).items() if keep > 0 else ():
         study.progress.report("Measuring the crosstalk", len(tables), len(borders(study)))
         moran, effective = cross_moran(study, *ends)

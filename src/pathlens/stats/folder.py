@@ -68,8 +68,10 @@ def write_statistics(
         raise PathlensError("A label column is a column of a file of labels. Give that file too.")
     source = None if labels is None or isinstance(labels, pd.Series) else Path(labels).expanduser()
     check_folder(folder, overwrite, source)
-    given = labels if source is None else read_labels(source, adata.obs_names, label_column)
-    notes = [f"The labels are the column {given.name} of {source.name}."] if source else []  # type: ignore[union-attr]
+    given, notes = labels if isinstance(labels, pd.Series) else None, []
+    if source is not None:
+        given = read_labels(source, adata.obs_names, label_column)
+        notes.append(f"The labels are the column {given.name} of {source.name}.")
     groups = next(choice for choice in (by, given, keys.DOMAIN) if choice is not None)
     reference = None if by is None else given
     study = Study(

@@ -70,7 +70,7 @@ def permuted(study: Study, count: int) -> np.ndarray:
 
     def shuffle(start: int) -> np.ndarray:
         rng = np.random.default_rng([study.seed, start])
-        sums = np.zeros((min(_BATCH, count - start), z.shape[1]))
+        sums = np.zeros((min(_BATCH, count - start), len(study.items)))
         for total in sums:
             progress.check()
             order = rng.permutation(len(z))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ VALUES = {"attention": keys.ATTENTION, "activity": keys.ACTIVITY}
 MAX_GROUPS = 100
 _REACH = 1.55  # in pitches: takes in a square grid's diagonals, but not a hexagon's second ring
 
-Groups = str | pd.Series | Labelling
+Groups: TypeAlias = str | pd.Series | Labelling
 """A column of `obs`, or a label for each barcode."""
 T = TypeVar("T")
 

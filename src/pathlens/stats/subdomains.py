@@ -51,7 +51,8 @@ def subdomains(study: Study) -> Labelling:
     if not 1.05 <= inflation <= 6:
         raise PathlensError("The inflation runs from 1.05, for large sub-domains, to 6.")
     groups = study.groups
-    codes, names, colours = np.full(len(groups.codes), -1), [], []
+    codes, colours = np.full(len(groups.codes), -1), []
+    names: list[str] = []
     for group, name in enumerate(groups.names):
         study.progress.report("Finding sub-domains", group, len(groups.names))
         units = np.flatnonzero(groups.codes == group)

@@ -108,7 +108,7 @@ def draw_pathway_heat_map(
     reach = float(np.quantile(abs(grid), 0.99)) or 1.0
     axes = _grid(sheet, list(best["name"]), groups, colormaps[SIGNED](grid / (2 * reach) + 0.5))
     dots = points[table["class"] != "neither"]
-    axes.scatter(*dots.T, s=2, c="black", linewidths=0)
+    axes.scatter(dots[:, 0], dots[:, 1], s=2, c="black", linewidths=0)
     _key(sheet, SIGNED, (-reach, reach), "Effect size against the rest (dots: high or low)")
     return Targets(axes, points, table, "{name}\n{domain}: effect size {effect_size:.2f}, {class}")
 

@@ -85,7 +85,7 @@ def draw_boxes(
     beyond = table[(table[value] > high[codes]) | (table[value] < low[codes])]
     points = np.column_stack([beyond[group].cat.codes, beyond[value]])
     points[:, 0] += np.random.default_rng(0).uniform(-0.15, 0.15, len(points))
-    axes.scatter(*points.T, s=3, c=style.text, alpha=0.5, linewidths=0)
+    axes.scatter(points[:, 0], points[:, 1], s=3, c=style.text, alpha=0.5, linewidths=0)
     axes.set_xlim(-0.6, count - 0.4)
     for code in range(0, count, int(0.095 * count / max(width, 0.1)) + 1):
         text = short(groups.names[code], 9 if upright else bottom - 0.05)
@@ -154,7 +154,7 @@ def draw_paga(
     widths = 0.3 + 4 * links["connectivity"].to_numpy(float)
     axes.add_collection(LineCollection(list(ends), linewidths=widths, colors=style.text, alpha=0.4))
     sizes = 120 + 500 * groups.sizes / groups.sizes.max()
-    axes.scatter(*places.T, s=sizes, c=groups.colours, linewidths=0, zorder=3)
+    axes.scatter(places[:, 0], places[:, 1], s=sizes, c=groups.colours, linewidths=0, zorder=3)
     axes.margins(0.12)
     sheet.name_points(axes, places, groups.names)
     return Targets(axes, ends.mean(axis=1), links, "{first} and {second}: {connectivity:.2f}")

@@ -61,7 +61,12 @@ class Sheet:
 
     def text(self, x: float, y: float, text: str, axes: Axes | None = None, **options: Any) -> None:
         """At inches, or in the data of `axes`. It is never read as mathematics."""
-        usual = {"fontsize": SMALL, "color": self.style.text, "va": "center", "parse_math": False}
+        usual: dict[str, Any] = {
+            "fontsize": SMALL,
+            "color": self.style.text,
+            "va": "center",
+            "parse_math": False,
+        }
         usual["transform"] = axes.transData if axes else self.figure.dpi_scale_trans
         self.figure.text(x, y, text, fontfamily=families(text), **(usual | options))
 

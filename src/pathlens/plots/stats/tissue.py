@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -80,10 +80,15 @@ def draw_edge(figure: Figure, style: Style, edge: Edge, values: str) -> None:
         sheet.text(left + half / 2, sheet.height - 0.03, heading, ha="center")
         axes = sheet.bare((left + 0.1, middle + 0.22, half - 0.2, middle - 0.34))
         limits = tuple(np.quantile(side.values, (0.02, 0.98)))
-        discs = {"widths": edge.pitch, "heights": edge.pitch, "angles": 0, "units": "xy"}
+        discs: dict[str, Any] = {
+            "widths": edge.pitch,
+            "heights": edge.pitch,
+            "angles": 0,
+            "units": "xy",
+        }
         discs |= {"offset_transform": axes.transData}
         axes.add_collection(EllipseCollection(offsets=other.xy, fc=style.bar, **discs))
-        shown = {"array": side.values, "cmap": SEQUENTIAL, "clim": limits}
+        shown: dict[str, Any] = {"array": side.values, "cmap": SEQUENTIAL, "clim": limits}
         axes.add_collection(EllipseCollection(offsets=side.xy, **shown, **discs))
         both = np.vstack([side.xy, other.xy])
         low, high = both.min(axis=0) - edge.pitch, both.max(axis=0) + edge.pitch
