@@ -1,4 +1,4 @@
-"""Make the pictures in docs/images from the shipped demo section.
+"""Make the pictures in docs/images from the shipped demo section and the practice cohort.
 
 Run it on a screen of at least 1440 x 900, or under `xvfb-run -a -s "-screen 0 1440x900x24"`.
 """
@@ -13,7 +13,9 @@ from qtpy.QtCore import QEventLoop, QTimer
 
 from pathlens import keys
 from pathlens.errors import PathlensError
+from pathlens.gui import MAIN_DOCK, SUBTYPE
 from pathlens.gui.app import start
+from pathlens.gui.dock import open_dock
 from pathlens.gui.workspace import Workspace
 
 
@@ -24,22 +26,14 @@ def pause(seconds: float) -> None:
 
 
 def save(viewer: napari.Viewer, path: Path) -> None:
-    pause(2)
+    pause(3)
     picture = Image.fromarray(viewer.screenshot(canvas_only=False, flash=False)).convert("RGB")
     picture.save(path, optimize=True)
     print(f"{path}: {path.stat().st_size / 1e6:.2f} MB")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "images")
-    folder = parser.parse_args().out
-    folder.mkdir(parents=True, exist_ok=True)
-
-    viewer = napari.Viewer(title="PathLens")
-    viewer.theme = "dark"
+def section(viewer: napari.Viewer, folder: Path) -> None:
     start(viewer, demo=True)
-    viewer.window.resize(1440, 900)
     workspace = Workspace.of(viewer)
     workspace.opener.wait()
     workspace.analyst.wait()
@@ -58,7 +52,49 @@ def main() -> None:
     viewer.theme = "light"
     workspace.map(keys.ATTENTION, result.standout.at(spot).index[0])
     save(viewer, folder / "pathway.png")
-    viewer.close()
+
+
+def subtype(viewer: napari.Viewer, folder: Path) -> None:
+    start(viewer, practice=True)
+    workspace, dock = Workspace.of(viewer), open_dock(viewer, SUBTYPE)
+    for runner in (dock.models.trainer, workspace.opener, workspace.analyst):
+        runner.wait()
+    if workspace.current is None or keys.BASAL not in workspace.current.adata.obs:
+        raise PathlensError("The practice gave no map; run `pathlens demo --subtype` to see why.")
+    while not dock.mapping.gallery.isVisible():
+        pause(0.1)
+    workspace.pick(int(dock.mapping.gallery.rows[0][1]))
+    save(viewer, folder / "subtype-map.png")
+
+    for tab, name in ((1, "subtype-train.png"), (2, "subtype-rna.png")):
+        dock.tabs.setCurrentIndex(tab)
+        dock.training.cohort.line.setText("cohort.csv")  # rather than this computer's folders
+        dock.training.module.line.setText("module")
+        pause(3)
+        dock.grab().save(str(folder / name))
+
+    domains = open_dock(viewer, MAIN_DOCK).domains
+    domains.count.setValue(4)
+    domains.find_domains()
+    workspace.analyst.wait()
+    save(viewer, folder / "slide.png")
+
+
+def main() -> None:
+    scenes = {"section": section, "subtype": subtype}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "images")
+    parser.add_argument("--only", choices=scenes)
+    arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    for name in [arguments.only] if arguments.only else scenes:
+        viewer = napari.Viewer(title="PathLens")
+        viewer.theme = "dark"
+        viewer.window.resize(1440, 900)
+        scenes[name](viewer, arguments.out)
+        for shown in Workspace.of(viewer).sections:
+            shown.unsaved = False  # or closing asks whether to save
+        viewer.close()
 
 
 if __name__ == "__main__":

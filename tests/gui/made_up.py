@@ -16,9 +16,9 @@ BLUE_SPOT = 100
 """The image is pink, but for a blue square under this spot."""
 
 
-def write_section(folder, prefix="", seed=0):
+def write_section(folder, prefix="", seed=0, rows=12):
     rng = np.random.default_rng(seed)
-    row, step = np.mgrid[:12, :18].reshape(2, -1)
+    row, step = np.mgrid[:rows, :18].reshape(2, -1)
     column = 2 * step + row % 2
     xy = np.column_stack([column * 50, row * 87]) / MICRONS_PER_PIXEL + (120, 80)
     stripe = step // 6
@@ -38,13 +38,18 @@ def write_section(folder, prefix="", seed=0):
     positions.to_csv(folder / f"{prefix}tissue_positions_list.csv", header=False)
     factors = {"tissue_hires_scalef": 0.5, "spot_diameter_fullres": 65 / MICRONS_PER_PIXEL}
     (folder / f"{prefix}scalefactors_json.json").write_text(json.dumps(factors))
-    picture(xy[BLUE_SPOT]).reduce(2).save(folder / f"{prefix}tissue_hires_image.png")
+    picture(xy[BLUE_SPOT], rows).reduce(2).save(folder / f"{prefix}tissue_hires_image.png")
     return folder
 
 
-def picture(blue_xy):
+def picture(blue_xy, rows=12):
     """The full-resolution image."""
-    blotches = np.random.default_rng(0).integers(-20, 20, (35, 60, 1)).repeat(20, 0).repeat(20, 1)
+    blotches = (
+        np.random.default_rng(0)
+        .integers(-20, 20, (3 * rows - 1, 60, 1))
+        .repeat(20, 0)
+        .repeat(20, 1)
+    )
     pixels = (np.array([225, 150, 190]) + blotches).astype(np.uint8)
     x, y = np.rint(blue_xy).astype(int)
     pixels[y - 20 : y + 20, x - 20 : x + 20] = (20, 20, 220)

@@ -16,7 +16,7 @@ from pathlens.gui import COHORT, MAIN_DOCK, PLUGIN, REVIEW, STATISTICS, SUBTYPE,
 from pathlens.gui.draft import Draft
 from pathlens.gui.layers import Role
 from pathlens.gui.tile_work import Area
-from pathlens.io.discover import SCANNER_SUFFIXES, TIFF_SUFFIXES
+from pathlens.io.discover import SCANNER_SUFFIXES
 from pathlens.review.annotations import annotate
 
 
@@ -110,7 +110,7 @@ def test_a_missing_pixel_size_is_asked_for_even_with_no_dock_open(user, tmp_path
 def test_pictures_are_left_to_napari_unless_the_dock_is_open(user, tmp_path):
     (reader,) = PluginManifest.from_distribution(PLUGIN).contributions.readers
     claimed = {pattern[1:] for pattern in reader.filename_patterns}
-    assert claimed >= {*SCANNER_SUFFIXES, *TIFF_SUFFIXES} and not claimed & {".png", ".jpg"}
+    assert claimed >= {*SCANNER_SUFFIXES, ".tif", ".tiff"} and not claimed & {".png", ".jpg"}
     picture = tmp_path / "field.png"
     Image.fromarray(slides.tissue(200, 200)).save(picture)
     main = user.main

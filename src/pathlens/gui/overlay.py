@@ -137,7 +137,8 @@ class Raster(Overlay):
             "colormap": DirectLabelColormap(color_dict=table),
             "features": {"domain": ["none", *names]},
         }
-        return self._filled("labels", (codes + 1).astype(np.uint16), 0, look)
+        small = np.min_scalar_type(len(names))  # napari colours every value that the type can hold
+        return self._filled("labels", (codes + 1).astype(small), 0, look)
 
     def values(self, shown: SpotMap) -> Paint:
         look = {"colormap": shown.colormap, "contrast_limits": shown.limits}

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from napari.utils.colormaps import ensure_colormap
 from qtpy.QtCore import QRectF, Qt
 from qtpy.QtGui import QColor, QLinearGradient, QPainter, QPen
 from qtpy.QtWidgets import QWidget
 
 from pathlens import keys
 from pathlens.gui.widgets import column, label, row
+from pathlens.plots.colours import DIVERGING
 
 if TYPE_CHECKING:
     from pathlens.gui.section import Section
 
-SECOND, MIDDLE, FIRST = "#3b4cc0", "#dddddd", "#b40426"
+SECOND, MIDDLE, FIRST = (
+    QColor.fromRgbF(*rgba).name() for rgba in ensure_colormap(DIVERGING).map([0, 0.5, 1])
+)
 """The map's colours at 0, a half and 1."""
 
 
@@ -59,7 +64,7 @@ class Gauge(QWidget):
 class CallView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.practice = label("PRACTICE: not PDAC, and no patient's result", "warning")
+        self.practice = label("PRACTICE, not PDAC", "warning")
         self.title = label(look="heading")
         self.headline = label(look="call")
         self.gauge = Gauge()
@@ -81,10 +86,11 @@ class CallView(QWidget):
         self.setVisible(call is not None)
         if call is None:
             return
-        self.title.setText(f"The call, from {'RNA' if call['source'] == 'rna' else 'H&E'}")
+        source = "RNA" if call["source"] == "rna" else "H&E"
+        self.title.setText(f"Call from {source}, for research use only")
         self.practice.setVisible(bool(call.get("practice")))
         self.headline.setText(capital(call["call"]))
-        self.summary.setText(str(call["summary"]))
+        self.summary.setText(re.sub(r"(?<=\.) (?=[A-Z\d])", "\n", str(call["summary"])))
         first, second = call["names"]
         self.ends[0].setText(f"0: {second}")
         self.ends[1].setText(f"1: {first}")

@@ -41,7 +41,7 @@ class SubtypeDock(Dock):
 
     def run_practice(self) -> None:
         """Train on the practice cohort, and map a practice slide."""
-        self.mapping.practise()
+        self.mapping.choosing.practise()
 
     def sizeHint(self) -> QSize:
         return QSize(320, 800)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pathlens.gui.workspace import Workspace
 
 _COUNT = 5
-_SIDE = 48
+_SIDE = 50
 _TILES_IN_VIEW = 9
 
 Found = list[tuple[np.ndarray, np.ndarray | None]]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qtpy.QtWidgets import QWidget
+from qtpy.QtWidgets import QCheckBox, QWidget
 
 from pathlens.errors import PathlensError
 from pathlens.gui.dialogs import ask_where, suggest
@@ -19,13 +19,14 @@ from pathlens.gui.subtype.gallery import Gallery
 from pathlens.gui.subtype.gene_sets import GeneSets, signature_at
 from pathlens.gui.subtype.model_box import ModelBox
 from pathlens.gui.tile_work import Area, TileWork, confirm_new_tiles
-from pathlens.gui.widgets import Message, ProgressRow, button, column, label
+from pathlens.gui.widgets import Message, ProgressRow, button, column, label, row
 
 if TYPE_CHECKING:
     from pathlens.gui.section import Section
     from pathlens.gui.subtype.models import Models
     from pathlens.gui.workspace import Workspace
     from pathlens.progress import Progress
+    from pathlens.subtype.practice import Practice
 
 
 class MapPanel(QWidget):
@@ -44,7 +45,7 @@ class MapPanel(QWidget):
         self.from_rna = QWidget()
         self.from_rna.setLayout(column(label("From RNA", "heading"), self.gene_sets, self.score))
 
-        self.choosing = ModelBox(models, train, self.practise)
+        self.choosing = ModelBox(models, train)
         self.area = AreaChoice()
         self.predict = button("Predict from H&&E", self._predict, "Score each tile with the model")
         self.predict.setObjectName("primary")
@@ -55,8 +56,11 @@ class MapPanel(QWidget):
         self.call = CallView()
         self.gallery = Gallery(workspace)
         self.save = button("Save result…", self._save, "An .h5ad that reopens with its call")
+        self.showing = QCheckBox("Show the map")
+        self.showing.clicked.connect(self._show)
+        ending = row(self.showing, self.save)
         telling = column(self.scoring, self.progress, self.message, self.call)
-        layout = column(self.hint, self.from_rna, from_image, telling, self.gallery, self.save)
+        layout = column(self.hint, self.from_rna, from_image, telling, self.gallery, ending)
         layout.setSpacing(8)
         layout.addStretch()
         self.setLayout(layout)
@@ -67,17 +71,9 @@ class MapPanel(QWidget):
         models.changed.connect(self._sync)
         workspace.opener.opened.connect(self._on_opened)
         workspace.opener.failed.connect(self._on_not_opened)
-        workspace.analyst.saved.connect(self._on_saved)
-        workspace.analyst.failed.connect(self._on_not_saved)
-        self._saving = False
+        workspace.view_changed.connect(self._sync_view)
+        models.practised.connect(self._open_practice)
         self._sync()
-
-    def practise(self) -> None:
-        def open_slide(path: Path) -> None:
-            self._practice = Request(path)
-            self._workspace.opener.open(self._practice)
-
-        self._models.practise(open_slide, self.choosing.message.explain)
 
     def stop(self) -> None:
         self._tiles.cancel()
@@ -107,6 +103,17 @@ class MapPanel(QWidget):
         self.gallery.sync()
         self.save.setVisible(call is not None)
         self.save.setEnabled(idle)
+        self.showing.setVisible(call is not None)
+        self._sync_view()
+
+    def _sync_view(self) -> None:
+        section = self._workspace.current
+        self.showing.setChecked(section is not None and self._workspace.view(section) is Role.BASAL)
+
+    def _show(self, wanted: bool) -> None:
+        if (section := self._workspace.current) is not None:
+            under = Role.SPOTS if section.pyramid is None else Role.IMAGE
+            self._workspace.show(section, Role.BASAL if wanted else under)
 
     def _score(self) -> None:
         from pathlens.gui.draft import Draft
@@ -146,6 +153,10 @@ class MapPanel(QWidget):
 
         confirm_new_tiles(self.message, section, area, start, remade=Role.BASAL)
 
+    def _open_practice(self, practice: Practice) -> None:
+        self._practice = Request(practice.slide)
+        self._workspace.opener.open(self._practice)
+
     def _on_opened(self, section: Section) -> None:
         if section.request is self._practice:
             self._predict()
@@ -160,15 +171,8 @@ class MapPanel(QWidget):
             return
         start = suggest(section, "_subtype.h5ad")
         if chosen := ask_where(self, "Save result", start, {".h5ad": "AnnData"}):
-            self._saving = True
-            self._workspace.analyst.save_result(section, *chosen)
+            saving = self._workspace.keeper.saving
+            self.scorer.start(saving(section, *chosen, self._on_saved, self.message.explain))
 
     def _on_saved(self, path: Path) -> None:
-        if self._saving:
-            self.message.say(f"Saved {path.name}.")
-        self._saving = False
-
-    def _on_not_saved(self, error: Exception) -> None:
-        if self._saving:
-            self.message.explain(error)
-        self._saving = False
+        self.message.say(f"Saved {path.name}.")

@@ -18,12 +18,14 @@ _NO_MODEL = (
     "Scoring H&E takes a trained model. Load one, train one on your own cases, "
     "or see how it all works on a practice cohort."
 )
+_PRACTISING = (
+    "This is practice, not PDAC. The demo breast section is being cut into small slides. "
+    "A model learns from them to tell carcinoma from stroma, and then maps a part it has not seen."
+)
 
 
 class ModelBox(QWidget):
-    def __init__(
-        self, models: Models, train: Callable[[], object], practise: Callable[[], object]
-    ) -> None:
+    def __init__(self, models: Models, train: Callable[[], object]) -> None:
         super().__init__()
         self._models = models
         self.lead = label(_NO_MODEL, "note")
@@ -32,7 +34,9 @@ class ModelBox(QWidget):
         self.load = button("Load", self._load, "Load the model that is named above")
         self.train = button("Train…", train, "Train on a cohort, or on sections with RNA")
         self.practice = button(
-            "Practice", practise, "About a minute, on slides made from the demo section. Not PDAC"
+            "Practice",
+            self.practise,
+            "About a minute, on slides made from the demo section. Not PDAC",
         )
         self.card = label(look="note")
         self.weights = PathField("the encoder's weights", WEIGHTS, "As published")
@@ -49,6 +53,10 @@ class ModelBox(QWidget):
         models.loader.changed.connect(self._on_work)
         models.trainer.changed.connect(self._on_work)
         self._sync()
+
+    def practise(self) -> None:
+        self._models.practise(self.message.explain)
+        self.message.say(_PRACTISING)
 
     def encoder(self) -> Encoder | None:
         """The model's encoder with local weights; None for the published ones."""
@@ -75,7 +83,7 @@ class ModelBox(QWidget):
 
     def _on_work(self) -> None:
         loading, training = self._models.loader.busy, self._models.trainer.busy
-        if loading or training:
+        if loading or training or self.message.text.text() == _PRACTISING:
             self.message.hide()
         self.load.setEnabled(not loading)
         self.practice.setEnabled(not training)

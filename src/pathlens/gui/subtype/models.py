@@ -13,6 +13,7 @@ from pathlens.gui.jobs import Job, Runner
 if TYPE_CHECKING:
     from pathlens.progress import Progress
     from pathlens.subtype.model import SubtypeModel
+    from pathlens.subtype.practice import Practice
 
 
 class Models(QObject):
@@ -20,6 +21,8 @@ class Models(QObject):
 
     changed = Signal()
     """Another model is held."""
+    practised = Signal(object)
+    """Carries the `Practice` whose model is now held."""
 
     def __init__(self, owner: QObject) -> None:
         super().__init__(owner)
@@ -44,19 +47,17 @@ class Models(QObject):
         name = Path(source).name
         self.loader.start(Job("Loading the model", work, lambda m: self.hold(m, name), failed))
 
-    def practise(
-        self, done: Callable[[Path], object], failed: Callable[[Exception], object]
-    ) -> None:
-        """Train on the practice cohort; `done` is given a slide that it did not learn from."""
+    def practise(self, failed: Callable[[Exception], object]) -> None:
+        """Make the practice cohort, and train on it."""
 
-        def work(progress: Progress) -> tuple[SubtypeModel, Path]:
+        def work(progress: Progress) -> tuple[SubtypeModel, Practice]:
             from pathlens.subtype.practice import make_practice, train_practice
 
             practice = make_practice(progress=progress)
-            return train_practice(practice, progress=progress), practice.slide
+            return train_practice(practice, progress=progress), practice
 
-        def trained(made: tuple[SubtypeModel, Path]) -> None:
+        def trained(made: tuple[SubtypeModel, Practice]) -> None:
             self.hold(made[0], "practice, not PDAC")
-            done(made[1])
+            self.practised.emit(made[1])
 
         self.trainer.start(Job("Making the practice cohort", work, trained, failed))

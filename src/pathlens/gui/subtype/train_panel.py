@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pathlens.gui.workspace import Workspace
     from pathlens.progress import Update
     from pathlens.subtype.model import SubtypeModel
+    from pathlens.subtype.practice import Practice
 
 _SOURCES = {
     "A cohort of slides": (
@@ -84,11 +85,18 @@ class TrainPanel(QWidget):
         models.trainer.changed.connect(self._sync)
         models.trainer.updated.connect(self._on_update)
         models.changed.connect(self._sync)
+        models.practised.connect(self._offer_practice)
         self.notes.hide()
         self._sync()
 
     def use_module(self, folder: Path) -> None:
         self.module.line.setText(str(folder))
+
+    def _offer_practice(self, practice: Practice) -> None:
+        """Fill an empty form with the practice files, so that a newcomer can look and try."""
+        if not (self.cohort.text or self.module.text):
+            self.cohort.line.setText(str(practice.cohort))
+            self.use_module(practice.module)
 
     def _sync(self) -> None:
         busy, model = self._models.trainer.busy, self._models.model
