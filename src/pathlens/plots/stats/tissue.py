@@ -53,7 +53,10 @@ def draw_network(
     bottom = sheet.legend({"Rise together": RED, "Opposite": BLUE}) if len(edges) else 0
     axes = sheet.bare((0.05, bottom + 0.05, sheet.width - 0.1, sheet.height - bottom - 0.05))
     left, top, width, height = backdrop.box
-    axes.imshow(picture, extent=(left, left + width, top + height, top), interpolation="bilinear")
+    # With no H&E the colours are solid, and would drown the lines.
+    alpha = 0.45 if backdrop.pixels is None and len(edges) else 1
+    extent = (left, left + width, top + height, top)
+    axes.imshow(picture, extent=extent, interpolation="bilinear", alpha=alpha)
     length, words = backdrop.scale_bar()
     y = top + 1.03 * height
     axes.plot([left, left + length], [y, y], c=style.text, lw=2.5, solid_capstyle="butt")

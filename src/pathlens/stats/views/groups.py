@@ -61,6 +61,8 @@ def pairs(study: Study) -> Content:
 )
 def overlap(study: Study) -> Content:
     table = differences(study).overlap
+    if not table[["shared_high", "shared_low"]].any(axis=None):
+        return nothing(table, "No pathway is high or low in any group, after FDR.")
     return Content(table, draw_overlap, (table,), about_tests(study))
 
 
