@@ -2,7 +2,7 @@
 
 python benchmarks/slides.py masks
 python benchmarks/slides.py rates PYTHON_WITH_LAZYSLIDE [TILES]
-xvfb-run python benchmarks/slides.py sizes
+xvfb-run python benchmarks/slides.py sizes [PIXELS_OF_TISSUE ...]
 python benchmarks/slides.py memory
 """
 
@@ -149,7 +149,7 @@ def dock(path):
     napari.run()
 
 
-def sizes():
+def sizes(*sides):
     """A slide of 100,000 x 80,000 pixels with 500 tiles of tissue, and with ten times that."""
     from pathlens import io
     from pathlens.histology.tiling import tile_slide
@@ -163,7 +163,7 @@ def sizes():
             if os.environ.get("DISPLAY"):
                 printed = subprocess.check_output([sys.executable, __file__, "dock", path])
                 rows[f"dock: show, {kind}"] = float(printed)
-        for side in (5000, 15_800):
+        for side in map(int, sides or (4700, 15_500)):
             path = write(folder / f"{side}.tif", HUGE, (30_000, 30_000 + side) * 2)
             slide, found = io.read_slide(path), []
             seconds = timed(lambda slide=slide, found=found: found.append(tile_slide(slide)))[0]

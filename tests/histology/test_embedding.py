@@ -13,9 +13,8 @@ from sklearn.metrics import adjusted_rand_score as ari
 import pathlens
 from pathlens import PathlensError, Progress, io
 from pathlens.cli import main
-from pathlens.domains import pooling
 from pathlens.errors import Cancelled
-from pathlens.histology import feature_cache
+from pathlens.histology import feature_cache, morphology
 from pathlens.histology.embedding import (
     embed_slide,
     embed_spots,
@@ -119,9 +118,9 @@ def test_a_sections_spots_get_the_features_of_their_patches():
     np.testing.assert_allclose(spots.X[:, 0], density, atol=1e-4)
 
 
-@pytest.mark.parametrize("most_units", [40_000, 40], ids=["tiles", "pooled"])
+@pytest.mark.parametrize("most_units", [25_000, 40], ids=["tiles", "pooled"])
 def test_morphology_finds_the_two_halves_and_can_be_recut(path, most_units, monkeypatch):
-    monkeypatch.setattr(pooling, "MAX_UNITS", most_units)
+    monkeypatch.setattr(morphology, "MAX_UNITS", most_units)
     tiles = embed(path, tile_um=56)
     find_morphology(tiles, 2)
     assert ari(tiles.obs["domain"], tiles.obsm["spatial"][:, 0] > 448) == 1

@@ -81,6 +81,8 @@ def test_our_file_comes_back_whole_and_is_not_replaced_unasked(tmp_path):
     assert read.obs.equals(made.obs)
     assert io.section_info(read) == io.section_info(made)
     assert encoder_record(read) == encoder_record(made)
+    halved = encoder_record(io.read_features(tmp_path / "a.h5", microns_per_pixel=0.5))
+    assert (halved["tile_um"], halved["tile"]) == (56, "56 µm")
     for name, words in {"a.h5": "already exists", "a.csv": r"ending in \.h5"}.items():
         with pytest.raises(PathlensError, match=words):
             io.write_features(made, tmp_path / name)

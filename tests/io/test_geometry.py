@@ -54,7 +54,7 @@ def test_an_unknown_platform_says_that_its_scale_is_assumed():
     info = section_info(adata)
     assert (info.platform, info.microns_per_pixel, info.pitch_um) == ("other", 1, 50)
     assert "taken to be microns" in info.notes[0]
-    with pytest.raises(PathlensError, match="Only Visium HD"):
+    with pytest.raises(PathlensError, match="Only bins and tiles"):
         frame.bin_raster(adata)
 
 

@@ -9,7 +9,7 @@ from anndata import AnnData
 from pathlens import keys
 from pathlens.domains.clustering import cluster
 from pathlens.domains.neighbours import Neighbours
-from pathlens.domains.pooling import ENOUGH_COUNTS, grid_of, pool_factor, units_of
+from pathlens.domains.pooling import units_of
 from pathlens.domains.programmes import principal_axes, suggest_domains
 from pathlens.domains.results import store_domains
 from pathlens.domains.section import MIN_SPOTS
@@ -21,6 +21,7 @@ from pathlens.progress import Progress
 
 STAGE = "Finding the domains"
 MOST_SUGGESTED = 8  # image features always hold more patterns than a person wants to see
+MAX_UNITS = 25_000  # keeps the clustering, beside the features, within 3 GB
 _SAMPLE = 10_000  # tiles that are enough to find the main patterns
 
 
@@ -41,8 +42,9 @@ def find_morphology(
         )
     progress.report(STAGE)
     pitch = section_info(adata).pitch_um
-    factor = pool_factor(grid_of(adata), np.full(adata.n_obs, ENOUGH_COUNTS), pitch)
-    units = units_of(adata, np.ones(adata.n_obs, bool), factor)
+    factor = 1
+    while len(units := units_of(adata, np.ones(adata.n_obs, bool), factor)) > MAX_UNITS:
+        factor += 1
     most = min(MAX_DOMAINS, len(units) // 2)
     if n_domains is not None and not 1 <= n_domains <= most:
         raise PathlensError(f"Choose from 1 to {most} domains for this slide, not {n_domains}.")

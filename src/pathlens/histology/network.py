@@ -33,7 +33,7 @@ class Network:
         self.weights = _digest(model.state_dict())
         """Tells one set of weights from another, whatever file they came in."""
         self.model = model.float().eval().requires_grad_(False)
-        self.model.to(device, memory_format=torch.channels_last)
+        self.model.to(device).to(memory_format=torch.channels_last)
         self._mean, self._std = (
             255 * torch.tensor(values, dtype=torch.float32, device=device).view(3, 1, 1)
             for values in (encoder.mean, encoder.std)
@@ -99,7 +99,7 @@ def build(encoder: Encoder) -> nn.Module:
     """The network without its classifier, and with random weights."""
     import timm
 
-    arguments = dict(encoder.arguments, num_classes=0)
+    arguments: dict[str, Any] = dict(encoder.arguments, num_classes=0)
     if isinstance(layer := arguments.get("mlp_layer"), str):
         arguments["mlp_layer"] = getattr(timm.layers, layer)
     return timm.create_model(encoder.architecture, **arguments)
@@ -113,7 +113,7 @@ def _completed(encoder: Encoder) -> Encoder:
         return encoder
     try:
         if encoder.architecture:
-            settings = timm.get_pretrained_cfg(encoder.architecture, False).to_dict()
+            settings = vars(timm.get_pretrained_cfg(encoder.architecture, False))
             name = f"{settings['architecture']}.{settings['tag']}".removesuffix(".None")
             encoder = replace(encoder, name=name, repository=settings["hf_hub_id"] or "")
         else:
@@ -163,7 +163,7 @@ def _load(model: nn.Module, weights: Mapping[str, Tensor], complaint: str) -> No
         missing, spare = model.load_state_dict(weights, strict=False, assign=True)
     except RuntimeError as error:
         raise PathlensError(f"{complaint}: their shapes differ. {remedy}") from error
-    heads = model.pretrained_cfg.get("classifier") or "head"
+    heads = vars(model)["pretrained_cfg"].get("classifier") or "head"
     heads = [heads] if isinstance(heads, str) else heads
     ignored = (*(f"{head}." for head in heads), "mask_token")
     odd = [key for key in (*missing, *spare) if not key.startswith(ignored)]

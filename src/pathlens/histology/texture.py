@@ -19,7 +19,7 @@ class Texture(nn.Module):
         x = torch.stack([red, green, blue, red - blue, green - red], 1)
         features = [x.mean((2, 3))]
         for _ in range(SCALES):
-            grain = sum(x.diff(dim=axis).abs().mean((2, 3)) for axis in (2, 3))
+            grain = x.diff(dim=2).abs().mean((2, 3)) + x.diff(dim=3).abs().mean((2, 3))
             features += [x.std((2, 3)), grain]
             x = avg_pool2d(x, 2)
         return torch.cat(features, 1)

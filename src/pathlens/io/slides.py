@@ -152,15 +152,13 @@ def rescale_slide(slide: AnnData, microns_per_pixel: float) -> None:
     stored = slide.uns[keys.ROOT]
     record = stored[keys.SECTION]
     factor = check_given(microns_per_pixel) / record["microns_per_pixel"]
-    record["microns_per_pixel"] = float(microns_per_pixel)
-    for entries, key in (
-        (record, "pitch_um"),
-        (record, "spot_um"),
-        (stored.get(keys.ENCODER, {}), "tile_um"),
-        (stored.get(keys.ENCODER, {}), "seen_mpp"),
-    ):
-        if key in entries:
-            entries[key] = entries[key] * factor
+    if factor == 1:
+        return
+    record.update({key: record[key] * factor for key in ("pitch_um", "spot_um")})
+    record.update(microns_per_pixel=float(microns_per_pixel), notes=[])
+    if (encoder := stored.get(keys.ENCODER)) and encoder["tile_um"]:
+        encoder.update({key: encoder[key] * factor for key in ("tile_um", "seen_mpp")})
+        encoder["tile"] = f"{encoder['tile_um']:.4g} µm"
 
 
 def slide_file(path: Path) -> Path:
