@@ -35,6 +35,7 @@ from .review.edits import reassign_spots as reassign_spots
 from .review.edits import reset_domains as reset_domains
 from .review.edits import split_domain as split_domain
 from .review.extend import extend_annotations as extend_annotations
+from .review.extend_record import is_stale as is_stale
 from .review.importing import import_annotations as import_annotations
 from .review.labellings import labelling as labelling
 from .review.regions import notes as notes

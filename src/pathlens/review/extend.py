@@ -48,7 +48,7 @@ def extend_annotations(adata: AnnData, *, progress: Progress | None = None) -> N
 
     best = units.interpolate(spread.shares).argmax(axis=1)
     codes, marked = np.where(units.of_spot < 0, -1, classes[best]), marks.codes >= 0
-    sure = units.interpolate(confidence(spread)[:, None])[:, 0].clip(0, _SUREST)
+    sure = units.interpolate(confidence(spread)[:, None])[:, 0].clip(1 / len(classes), _SUREST)
     record = {
         "marks": marks_checksum(marks),
         "next": [adata.obs_names[_centre(adata, units, unit)] for unit in useful],

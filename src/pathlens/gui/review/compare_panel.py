@@ -64,7 +64,7 @@ class ComparePanel(QWidget):
             choice.setCheckable(True)
             group.addButton(choice)
         self.table = Table()
-        self.table.view.setMinimumHeight(170)
+        self.table.view.setMinimumHeight(220)
         self.table.chosen.connect(self._map)
         self.notes = label(look="small")
         self.regions = button("Show regions", self._show_regions, "Colour the two regions")
@@ -83,7 +83,7 @@ class ComparePanel(QWidget):
         saving = row(self.regions, self.save, self.save_figure)
         self._outcome.setLayout(column(key, self.chart, self._lists, saving, self.notes))
         layout = column(self.hint, form, self.run, self.progress, self.message, self._outcome)
-        layout.addStretch()
+        layout.addStretch(1)
         self.setLayout(layout)
 
         workspace.changed.connect(self._on_changed)

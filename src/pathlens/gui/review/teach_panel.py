@@ -236,7 +236,7 @@ class TeachPanel(QWidget):
         guess = shown[keys.PREDICTED].names[shown[keys.PREDICTED].codes[spot]]
         sure = section.adata.obs[keys.PREDICTED_CONFIDENCE].iloc[spot]
         self.question.setText(
-            f"What is the ringed {row_name(section)}? This guess is {sure:.0%} sure:"
+            f"What is this {row_name(section)}? The guess below is {sure:.0%} sure:"
         )
         self.answer.clear()
         self.answer.addItems(shown[keys.ANNOTATION].names)
