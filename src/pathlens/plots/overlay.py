@@ -68,10 +68,11 @@ class Backdrop:
         margin = 0.025 * size.max() if size.max() else 1
         step = (size.max() + 2 * margin) / side
         width, height = np.rint((size + 2 * margin) / step).astype(int)
-        self.box = (*(low - margin), width * step, height * step)
+        left, top = low - margin
+        self.box = (left, top, width * step, height * step)
         """Left, top, width and height."""
-        self.xs = self.box[0] + step * (np.arange(width) + 0.5)
-        self.ys = self.box[1] + step * (np.arange(height) + 0.5)
+        self.xs = left + step * (np.arange(width) + 0.5)
+        self.ys = top + step * (np.arange(height) + 0.5)
         self.pixels = None if image is None else image.read(*self.box, width, height)
 
     @cached_property

@@ -77,7 +77,7 @@ def export_result(
     progress = progress or Progress()
     progress.report("Preparing the export")
     contents = Contents(adata)
-    options = {name: value for name, value in given.items() if value is not None}
+    options: dict[str, object] = {name: value for name, value in given.items() if value is not None}
     if show is not None:
         options["show"] = contents.choose(show)
     try:

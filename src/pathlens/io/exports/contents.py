@@ -54,7 +54,7 @@ class Contents:
     def views(self) -> Views:
         """All the labels, drawings and probabilities that are stored."""
         drawn = {DRAWINGS: Drawn(self.regions)} if self.regions else {}
-        return self.labellings | drawn | self.shares
+        return {**self.labellings, **drawn, **self.shares}
 
     @property
     def main(self) -> str:
@@ -100,8 +100,7 @@ class Contents:
                     key = keys.ACTIVITY if kind == "activity" else keys.ATTENTION
                     return (shown := self.pathway_map(key, pathway)).title, shown
         genes = self.adata.var_names
-        matches = [] if self.info.is_slide else np.flatnonzero(genes.str.casefold() == word)
-        if len(matches):
+        if not self.info.is_slide and len(matches := np.flatnonzero(genes.str.casefold() == word)):
             values = Expression(counts(self.adata)).of_gene(matches[0])
             return genes[matches[0]], spot_map(f"{genes[matches[0]]}: {EXPRESSION_UNIT}", values)
         others = "" if self.info.is_slide else ", or name a gene or a pathway"

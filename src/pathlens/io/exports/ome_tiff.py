@@ -64,11 +64,11 @@ def write(
     done = itertools.count()
 
     def tiles(rows: _Rows, values: np.ndarray, level: int) -> Iterator[bytes]:
-        empty = deflate_encode(np.full((TILE, TILE), values[-1]))
+        empty = _deflated(np.full((TILE, TILE), values[-1]))
         for top, left in itertools.product(*(range(0, side, TILE) for side in shapes[level])):
             progress.report("Writing the images", next(done), total)
             found = rows.tile(steps[level], top, left)
-            yield empty if found is None else deflate_encode(values[found], level=1)
+            yield empty if found is None else _deflated(values[found])
 
     spots = _Rows(lambda xs, ys: contents.cells.raster(xs, ys))
     with replacing(path) as scratch, tifffile.TiffWriter(scratch, bigtiff=True, ome=True) as file:
@@ -96,6 +96,10 @@ def write(
                 )
 
 
+def _deflated(tile: np.ndarray) -> bytes:
+    return bytes(deflate_encode(tile.tobytes(), level=1))
+
+
 class _Rows:
     """The spot or drawing under each pixel. Each level is sampled afresh, and never averaged."""
 
@@ -108,7 +112,8 @@ class _Rows:
         if (step, top, left) not in self._packed:
             centres = np.arange(TILE) + 0.5
             found = self._raster((left + centres) * step, (top + centres) * step)
-            self._packed[step, top, left] = zstd_encode(found, level=1) if found.max() >= 0 else b""
+            packed = bytes(zstd_encode(found.tobytes(), level=1)) if found.max() >= 0 else b""
+            self._packed[step, top, left] = packed
         packed = self._packed[step, top, left]
         return np.frombuffer(zstd_decode(packed), np.int32) if packed else None
 

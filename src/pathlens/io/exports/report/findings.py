@@ -77,7 +77,8 @@ def patterns(contents: Contents, progress: Progress) -> list[Pattern]:
         return []
     from pathlens.stats.local import local_moran
 
-    study, found = Study(contents.adata, progress=progress), []
+    study = Study(contents.adata, progress=progress)
+    found: list[Pattern] = []
     table = moran_table(study, permutations=0)
     values = study.pathways(keys.ATTENTION)
     sample = standardised(values.to_numpy()[:: len(values) // 5000 + 1])
