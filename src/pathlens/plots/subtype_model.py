@@ -34,21 +34,26 @@ def draw_calibration(figure: Figure, style: Style, card: Card) -> None:
 
 
 def draw_latents(figure: Figure, style: Style, latents: pd.DataFrame, row: int) -> None:
-    """Draw as many of one tile's latents as fit, the largest first, on a scale for all tiles."""
-    sheet, values = Sheet(figure, style, ""), latents.iloc[row]
-    count = int(np.clip((sheet.height + 0.08) // LINE, 1, len(values)))
+    """Draw one tile's latents about their mean, as many as fit, on a scale for all tiles.
+
+    The graph loss pulls them together, so bars from zero would all look the same.
+    """
+    level = latents.iloc[row].mean()
+    sheet = Sheet(figure, style, f"Mean {level:+.2f}; each gene against it")
+    values = latents.iloc[row] - level
+    count = int(np.clip(sheet.height // LINE, 1, len(values)))
     values = values.iloc[np.argsort(-values.abs().to_numpy(), kind="stable")[:count]]
     sample = latents.iloc[:: len(latents) // 2000 + 1].to_numpy()
-    reach = max(np.abs(sample).max(), values.abs().max()) or 1
-    left, top = width_of(values.index, sheet.width / 3) + 0.16, sheet.height + 0.1
-    axes = sheet.bare((left, top - count * LINE, max(sheet.width - left - 0.5, 0.1), count * LINE))
+    reach = max(np.abs(sample.T - sample.mean(axis=1)).max(), values.abs().max()) or 1
+    left, top = width_of(values.index, sheet.width / 3) + 0.16, sheet.height
+    axes = sheet.bare((left, top - count * LINE, max(sheet.width - left - 0.55, 0.1), count * LINE))
     axes.barh(range(count), values, 0.75, color=np.where(values > 0, RED, BLUE))
     axes.axvline(0, color=style.faint, lw=0.8)
     axes.set(xlim=(-reach, reach), ylim=(count - 0.5, -0.5))
     for place, (gene, value) in enumerate(values.items()):
         height = top - (place + 0.5) * LINE
         sheet.text(0.06, height, short(gene, left - 0.1))
-        sheet.text(sheet.width - 0.06, height, f"{value:+.2f}", ha="right")
+        sheet.text(sheet.width - 0.06, height, f"{value:+.3f}", ha="right")
 
 
 def _square(

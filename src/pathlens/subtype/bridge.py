@@ -150,16 +150,14 @@ def _labelled(
             f"{section_info(section).name} is a slide's result, and has no RNA to learn from. "
             "List the slide itself, with a patient and a label."
         )
-    matrix = counts(section)
-    scored = AnnData(matrix, bare.obs.copy(), section.var.copy(), bare.uns, dict(bare.obsm))
+    matrix, frame = counts(section), {"uns": bare.uns, "obsm": dict(bare.obsm)}
+    scored = AnnData(matrix, bare.obs.copy(), section.var.copy(), **frame)
     score_spots(scored, signature=signature, progress=progress)
     names = pd.Index(canonical_names(section.var))
     wanted = names.isin(signature.genes) & ~names.duplicated()
     depth = np.asarray(matrix.sum(axis=1)).clip(1)
     expression = csr_matrix(matrix[:, wanted].multiply(1e4 / depth)).log1p()
-    spots = AnnData(
-        expression, scored.obs, pd.DataFrame(index=names[wanted]), bare.uns, dict(bare.obsm)
-    )
+    spots = AnnData(expression, scored.obs, pd.DataFrame(index=names[wanted]), **frame)
     spots.obs[["x_um", "y_um"]] = spots_um(section)
     return thinned(spots[seen & spots.obs[keys.BASAL].notna().to_numpy()].copy(), MOST_SPOTS)
 

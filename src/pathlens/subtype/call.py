@@ -20,10 +20,11 @@ if TYPE_CHECKING:
 
 INDETERMINATE = "indeterminate"
 LATENT_MEANING = (
-    "Gene latents are the model's inner values, one for each gene of its graph. They are not "
-    "estimates of expression."
+    "Gene latents are the model's inner values, which its gene graph holds close together. They "
+    "are not estimates of expression."
 )
 MOST_ATYPICAL = 0.25
+LEAST_TILES = 10
 NEAR = 0.1
 """A probability this close to the threshold gives no call, however narrow its interval."""
 
@@ -32,7 +33,7 @@ def make_call(
     scores: np.ndarray, typical: np.ndarray, calibration: Calibration, card: Card
 ) -> dict[str, Any]:
     """`uns["pathlens"]["subtype"]`, from the members' scores (tiles x members)."""
-    low, chance, high = _estimate(scores[typical].astype(float), calibration, card.from_spots)
+    low, chance, high = _estimate(scores[typical].astype(float), calibration, card)
     threshold = 0.5 if card.from_spots else calibration.threshold
     # Between the threshold and a half, a call would name the class that is the less likely.
     bottom, top = sorted((threshold, 0.5))
@@ -44,6 +45,8 @@ def make_call(
     if unlike > MOST_ATYPICAL:
         what = "The features" if len(typical) == 1 else f"{unlike:.0%} of the tiles"
         reasons.append(f"{what} are unlike the training data.")
+    if len(typical) < min(LEAST_TILES, card.cohort["tiles"]):
+        reasons.append(f"There are too few tiles ({len(typical)}).")
     if typical.any() and not (first or second):
         span = f"of {top:.2f}" if top - bottom < 0.005 else f"({bottom:.2f} to {top:.2f})"
         reasons.append(f"The probability is too near the threshold {span}.")
@@ -75,14 +78,16 @@ def make_call(
     }
 
 
-def _estimate(scores: np.ndarray, calibration: Calibration, by_tile: bool) -> list[float]:
+def _estimate(scores: np.ndarray, calibration: Calibration, card: Card) -> list[float]:
     """The probability between the ends of its interval."""
     if not len(scores):
         return [np.nan] * 3
     tiles, members = scores.mean(axis=1), scores.mean(axis=0)
-    variance = members.var(ddof=1) / len(members) + tiles.var() / len(tiles)
+    # The calibration has met the noise of as few tiles as the training slides had, but no fewer.
+    shortfall = max(0, 1 / len(tiles) - 1 / card.cohort["tiles"])
+    variance = members.var(ddof=1) / len(members) + tiles.var() * shortfall
     error = 1.96 * np.sqrt(calibration.variance(tiles.mean()) + calibration.slope**2 * variance)
-    odds = calibration.log_odds(tiles if by_tile else tiles.mean())
+    odds = calibration.log_odds(tiles if card.from_spots else tiles.mean())
     return [float(np.mean(expit(odds + shift))) for shift in (-error, 0, error)]
 
 

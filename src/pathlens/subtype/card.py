@@ -22,8 +22,8 @@ class Card:
     encoder: dict[str, Any]
     """What made the features: its name, pooling, tile size and the pixel size that it saw."""
     cohort: dict[str, Any]
-    """`unit` (patients or spots), their number `n` and `n_first`, and the `files` that they came
-    from; and the kind and number of the groups that were held out, `held_out` and `groups`."""
+    """`unit` (patients or spots), their number `n` and `n_first`, the `files` that they came from,
+    the usual number of `tiles` for a label, and what was `held_out`, in how many `groups`."""
     metrics: list[dict[str, Any]]
     """The rows of metrics.csv. The first is the graph model's, on everyone."""
     roc: dict[str, list[float]]

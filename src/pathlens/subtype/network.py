@@ -38,7 +38,7 @@ class Ensemble(nn.Module):
         self.weights[3] += len(penalty) ** -0.5  # so that what the genes share points to class one
         # An invertible map changes neither the models that can be learned nor their loss. Without
         # it, the penalty's steep directions take all of Adam's steps and the labels get none.
-        self.smoother = torch.linalg.inv(torch.eye(len(penalty)) + penalty)
+        self.smoother[:] = torch.linalg.inv(torch.eye(len(penalty)) + penalty)
 
     def member(self, number: int) -> "Ensemble":
         """One member, as an ensemble of its own."""

@@ -14,7 +14,6 @@ import tifffile
 from pathlens.atomic import check_writable, replacing
 from pathlens.cache import cache_dir
 from pathlens.errors import PathlensError
-from pathlens.histology.stain import objection
 from pathlens.io.demo import read_demo
 from pathlens.io.geometry import coordinates
 from pathlens.io.info import open_image, section_info
@@ -71,14 +70,11 @@ def make_practice(
     size = section_info(section).microns_per_pixel / scale
     expression = _pieces(section, scale)
     lead = expression[list(EPITHELIUM)].mean(axis=1) - expression[list(STROMA)].mean(axis=1)
-    glass, pieces = np.median(pixels[:100], axis=(0, 1)), []
-    for x, y in lead.sort_values(ascending=False).index:
+    chosen = [*lead.nlargest(PER_CLASS).index, *lead.nsmallest(PER_CLASS).index]
+    glass, rows = np.median(pixels[:100], axis=(0, 1)), []
+    for number, (x, y) in enumerate(chosen):
+        progress.report(STAGE, number, len(chosen))
         piece = _mounted(pixels[y : y + _PIECE, x : x + _PIECE], glass)
-        if not objection(piece):  # so small a piece can lack eosin altogether
-            pieces.append(piece)
-    rows = []
-    for number, piece in enumerate([*pieces[:PER_CLASS], *pieces[::-1][:PER_CLASS]]):
-        progress.report(STAGE, number, 2 * PER_CLASS)
         name = f"piece {number + 1}"
         _write_slide(place / f"{name}.tif", piece, size)
         tier = "high" if number % PER_CLASS < PER_CLASS / 2 else "low"

@@ -72,6 +72,7 @@ class Study:
             "n": len(table),
             "n_first": int(table["label"].sum()),
             "files": self.files,
+            "tiles": int(np.median(self.bags.sizes)),
             "held_out": self.held_out,
             "groups": int(table["group"].nunique()),
         }
