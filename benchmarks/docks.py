@@ -10,7 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
+import h5py
 import napari
+import numpy as np
 from common import DATA
 from qtpy.QtCore import QEventLoop, QThreadPool, QTimer
 
@@ -18,6 +20,7 @@ from pathlens.gui import MAIN_DOCK, SUBTYPE
 from pathlens.gui.app import start
 from pathlens.gui.dock import open_dock
 from pathlens.gui.request import Request
+from pathlens.gui.tile_work import TileWork
 from pathlens.gui.workspace import Workspace
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -55,6 +58,11 @@ def main():
         workspace.opener.wait()
         viewer.screenshot(flash=False)
 
+    def take(features):
+        work = TileWork(workspace, workspace)
+        work.import_features(workspace.current, features, "uni", lambda: None, print)
+        workspace.analyst.wait()
+
     def practise():
         dock = open_dock(viewer, SUBTYPE)
         dock.run_practice()
@@ -73,6 +81,11 @@ def main():
         shape, tissue = (80_000, 100_000), (20_000, 60_000, 20_000, 80_000)
         huge = write_huge_slide(Path(folder) / "huge.tif", shape, tissue)
         timed("Show a slide of 100,000 x 80,000 pixels", lambda: show(huge))
+        corners = np.mgrid[:99_000:224, :79_000:224].reshape(2, -1).T
+        with h5py.File(features := Path(folder) / "features.h5", "w") as file:
+            file["coords"] = corners
+            file["features"] = np.random.default_rng(0).random((len(corners), 64), np.float32)
+        timed(f"Import {len(corners):,} tiles onto it", lambda: take(features))
         timed("Open the Subtype dock", lambda: open_dock(viewer, SUBTYPE))
         if not quick:
             timed("The practice demo, to its call", practise)

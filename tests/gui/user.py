@@ -110,4 +110,4 @@ class User:
 
 def texts(chart):
     chart.draw()
-    return [text.get_text() for text in chart.figure.axes[0].texts]
+    return [text.get_text() for text in (*chart.figure.axes[0].texts, *chart.figure.texts)]

@@ -24,7 +24,7 @@ class GeneSets(QWidget):
         self.file = PathField("the file of gene sets", _FILES, "Columns gene and set, or GMT")
         self.choice.currentIndexChanged.connect(lambda index: self.file.setVisible(index > 0))
         tip = "Moffitt's 25 basal-like and 25 classical genes, or any two programmes"
-        self.setLayout(column(titled("Gene sets", self.choice, tip), self.file))
+        self.setLayout(column(titled("Genes", self.choice, tip), self.file))
         self.file.hide()
 
     def chosen(self) -> Path | None:
