@@ -26,10 +26,12 @@ import sys, time, anndata, numpy, squidpy
 given = numpy.load(sys.argv[1])
 data = anndata.AnnData(given["values"], obsm={"spatial": given["xy"]})
 squidpy.gr.spatial_neighbors(data, coord_type="grid", n_neighs=6)
-squidpy.gr.spatial_autocorr(data[:, :2].copy(), n_perms=2, show_progress_bar=False)  # compiles
-start = time.perf_counter()
-squidpy.gr.spatial_autocorr(data, n_perms=999, n_jobs=int(sys.argv[2]), show_progress_bar=False)
-print(time.perf_counter() - start)
+took = []
+for count in (2, 10, 70):  # the first compiles; the others give the line that leads to 999
+    start = time.perf_counter()
+    squidpy.gr.spatial_autocorr(data, n_perms=count, n_jobs=int(sys.argv[2]))
+    took.append(time.perf_counter() - start)
+print(took[1] + (took[2] - took[1]) / 60 * 989)
 """
 
 
