@@ -4,6 +4,13 @@
 class PathlensError(Exception):
     """A problem that the user can fix. Its message gives the cause and the remedy."""
 
+    def __str__(self) -> str:
+        return _one_line(super().__str__())  # a quoted cell or a name may hold line breaks
+
+
+class NotSaved(PathlensError, OSError):
+    """A write failed, as on a full disk. Whatever was there before is whole."""
+
 
 class PixelSizeNeeded(PathlensError):
     """The microns per pixel are missing or implausible, so the user has to give them."""
@@ -29,5 +36,11 @@ def explain(error: BaseException) -> str:
             "pathways, larger bins or the CPU."
         )
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-    return f"Something unexpected went wrong ({type(error).__name__}: {error}). Please report it."
+        cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+        return _one_line(f"{cause}. Check the path, its permissions and the free space.")
+    cause = _one_line(f"{type(error).__name__}: {error}")
+    return f"Something unexpected went wrong ({cause}). Please report it."
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.splitlines())
