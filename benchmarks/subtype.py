@@ -197,7 +197,35 @@ def bridge(folder, options):
     from pathlens.subtype.signatures import Signature
 
     genes = Signature(EPITHELIUM, STROMA, ("epithelial", "stromal"))
-    report("Breast", train_from_sections([DATA / "sections" / "breast"], signature=genes))
+    model = train_from_sections([DATA / "sections" / "breast"], signature=genes)
+    report("Breast", model)
+    resolutions(folder, model, DATA / "slides" / "pdac_biopsy_0.5044mpp.tif")
+
+
+def resolutions(folder, model, path):
+    """A sharp slide's tiles, as they are and coarsened, against a coarse copy of the slide."""
+    import tifffile
+
+    from pathlens.histology.embedding import embed_tiles
+    from pathlens.histology.tiling import tile_slide
+    from pathlens.io import open_image, read_slide, section_info
+    from pathlens.io.slides import with_tiles
+    from pathlens.subtype.sources import thinned
+
+    tiles, seen = thinned(tile_slide(read_slide(path)), 100), model.card.encoder["seen_mpp"]
+    image, size = open_image(tiles), section_info(tiles).microns_per_pixel
+    pixels, scale = image.overview(round(max(image.shape) * size / seen))
+    tifffile.imwrite(folder / "coarse.tif", pixels)
+    copy = read_slide(folder / "coarse.tif", microns_per_pixel=size / scale)
+    cells = tiles.obs[["array_col", "array_row"]].to_numpy()
+    copy = with_tiles(copy, tiles.obsm["spatial"] * scale, cells, model.tile_um)
+    views = {"coarse copy": (copy, None), "coarsened": (tiles, seen), "sharp": (tiles, None)}
+    scores = []
+    for name, (own, coarsen_to) in views.items():
+        members, _, typical = model.score(embed_tiles(own, coarsen_to=coarsen_to).X)
+        scores.append(members.mean(axis=1))
+        alike = np.corrcoef(scores[0], scores[-1])[0, 1]
+        print(f"{name}: {typical.mean():.0%} typical, r = {alike:.2f} with the coarse copy")
 
 
 if __name__ == "__main__":

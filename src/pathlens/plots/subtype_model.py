@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from pathlens.plots.colours import Style
 from pathlens.plots.stats.sheet import BLUE, LINE, RED, Sheet, short, width_of
-from pathlens.subtype.card import GRAPH, MLP, NO_GRAPH, Card
+from pathlens.subtype.card import GRAPH, MLP, NO_GRAPH, PRACTICE_MARK, Card
 
 _INKS = {GRAPH: "#e0524a", NO_GRAPH: "#4f86e0", MLP: "#2aa84a"}
 
@@ -59,8 +59,10 @@ def draw_latents(figure: Figure, style: Style, latents: pd.DataFrame, row: int) 
 def _square(
     figure: Figure, style: Style, card: Card, title: str, across: str, up: str
 ) -> tuple[Sheet, Axes]:
-    what = "practice, not PDAC" if card.practice else f"{card.cohort['n']:,} {card.cohort['unit']}"
-    sheet = Sheet(figure, style, f"{title}, held out ({what})")
+    what = (
+        PRACTICE_MARK if card.practice else f"{card.cohort['n']:,} held-out {card.cohort['unit']}"
+    )
+    sheet = Sheet(figure, style, f"{title} ({what})")
     box = (0.58, 0.42, max(sheet.width - 0.7, 0.1), max(sheet.height - 0.42, 0.1))
     axes = sheet.plot(box, across, up)
     axes.plot((0, 1), (0, 1), color=style.faint, lw=0.8, ls="--")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,6 @@ from anndata import AnnData
 from scipy.sparse import csr_matrix
 
 from pathlens import keys
-from pathlens.domains.devices import pick_device
 from pathlens.errors import PathlensError
 from pathlens.histology.embedding import embed_spots, ready_network
 from pathlens.histology.encoders import DEFAULT_ENCODER, Encoder, encoder_record, find_encoder
@@ -30,12 +28,11 @@ from pathlens.pathways.genes import canonical_names
 from pathlens.progress import Progress
 from pathlens.subtype.model import SubtypeModel
 from pathlens.subtype.module import GeneModule, module_of, read_module
-from pathlens.subtype.report import check_report_folder
 from pathlens.subtype.signatures import MOFFITT, Signature
 from pathlens.subtype.sources import bare_spots, thinned, within
 from pathlens.subtype.splits import Grouping
 from pathlens.subtype.spots import SURE, score_spots
-from pathlens.subtype.study import HELD_VALUES, Study
+from pathlens.subtype.study import HELD_VALUES, Study, check_start
 from pathlens.subtype.training import Bags, SubtypeSettings
 
 Place = str | PathLike[str]
@@ -49,7 +46,7 @@ _CLEARANCE_UM = 100  # between a training patch's edge and a held-out one's
 
 
 def train_from_sections(
-    sections: Sequence[Source],
+    sections: Sequence[Source] | AnnData | Place,
     module: Place | GeneModule | None = None,
     *,
     patients: Sequence[str] | None = None,
@@ -69,9 +66,9 @@ def train_from_sections(
     are cut into blocks, with a gap. Without a `module`, the graph is that of the signature's genes.
     """
     progress, settings = progress or Progress(), settings or SubtypeSettings()
-    pick_device(device)
-    if output is not None:
-        check_report_folder(Path(output).expanduser(), overwrite)
+    check_start(seed, device, output, overwrite)
+    if isinstance(sections, AnnData | str | PathLike):
+        sections = [sections]
     if not len(sections) or (patients is not None and len(patients) != len(sections)):
         raise PathlensError("Give at least one section, and either no patients or one for each.")
     if module is not None and not isinstance(module, GeneModule):

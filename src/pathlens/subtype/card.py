@@ -9,6 +9,8 @@ GRAPH, NO_GRAPH, MLP = MODELS = ("graph", "no graph", "MLP")
 TABLE = "table"
 """The encoder's name where the features are a table's columns."""
 RESEARCH_ONLY = "For research use only."
+PRACTICE_MARK = "practice, not PDAC"
+"""In any cell of a cohort table, it makes the model a practice one."""
 PRACTICE = "Practice, not PDAC: this model learned from pieces of a breast cancer section."
 
 

@@ -13,13 +13,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pathlens.atomic import filling
 from pathlens.errors import PathlensError
 from pathlens.histology.encoders import check_same_features, encoder_record
 from pathlens.model_folder import CARD, WEIGHTS, ModelFormat
 from pathlens.subtype.calibration import Calibration
 from pathlens.subtype.card import TABLE, Card
 from pathlens.subtype.network import Ensemble
-from pathlens.subtype.report import check_report_folder, write_report
+from pathlens.subtype.report import FILES, check_report_folder, write_report
 from pathlens.subtype.typicality import Typicality
 
 if TYPE_CHECKING:
@@ -87,8 +88,9 @@ class SubtypeModel:
         folder = Path(folder).expanduser()
         check_report_folder(folder, overwrite)
         card = asdict(self.card) | {"calibration": asdict(self.calibration)}
-        FORMAT.write(folder, card, _together(self.network, self.typicality).state_dict(), overwrite)
-        write_report(folder, self.card, self.tables)
+        with filling(folder, FILES) as new:
+            FORMAT.write(new, card, _together(self.network, self.typicality).state_dict(), False)
+            write_report(new, self.card, self.tables)
 
     @classmethod
     def load(cls, source: str | PathLike[str]) -> SubtypeModel:

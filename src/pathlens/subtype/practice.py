@@ -19,6 +19,7 @@ from pathlens.io.geometry import coordinates
 from pathlens.io.info import open_image, section_info
 from pathlens.io.tables import write_table
 from pathlens.progress import Progress
+from pathlens.subtype.card import PRACTICE_MARK
 from pathlens.subtype.module import module_of
 from pathlens.subtype.predict import predict_subtype
 from pathlens.subtype.train import train_subtype
@@ -34,7 +35,7 @@ STROMA = ("COL1A1", "COL1A2", "COL3A1", "DCN", "LUM", "SPARC", "VIM", "AEBP1", "
 PER_CLASS = 24
 STAGE = "Making the practice cohort"
 # In pixels of the shipped image, of which a tile has about 25.
-_SLIDE = np.s_[400:1310, 400:1110]
+_SLIDE = np.s_[430:1212, 1111:1640]
 _PIECE, _MARGIN, _LEAST_SPOTS = 101, 25, 18
 
 
@@ -45,7 +46,7 @@ class Practice:
     cohort: Path
     module: Path
     slide: Path
-    """A part of the section that no piece of the cohort touches."""
+    """A part of the section that is in no piece of the cohort."""
 
 
 def make_practice(
@@ -78,7 +79,7 @@ def make_practice(
         name = f"piece {number + 1}"
         _write_slide(place / f"{name}.tif", piece, size)
         tier = "high" if number % PER_CLASS < PER_CLASS / 2 else "low"
-        rows.append((f"{name}.tif", name, NAMES[number // PER_CLASS], tier, "practice, not PDAC"))
+        rows.append((f"{name}.tif", name, NAMES[number // PER_CLASS], tier, PRACTICE_MARK))
     _write_slide(practice.slide, _mounted(pixels[_SLIDE], glass), size)
     module_of(expression, expression.columns).save(practice.module, overwrite=True)
     columns = ["slide", "patient", "label", "confidence", "practice"]
@@ -107,7 +108,7 @@ def _pieces(section: AnnData, scale: float) -> pd.DataFrame:
     squares = seen.assign(depth=np.ravel(section.X.sum(axis=1))).groupby([*corners.T])
     sums = squares.sum()[squares.size() >= _LEAST_SPOTS]
     x, y = (sums.index.get_level_values(level) for level in (0, 1))
-    sums = sums[(x >= _SLIDE[1].stop) | (y >= _SLIDE[0].stop)]
+    sums = sums[(x + _PIECE <= _SLIDE[1].start) | (y >= _SLIDE[0].stop)]
     depth = sums.pop("depth")
     return np.log1p(1e4 * sums.div(depth, axis=0))
 

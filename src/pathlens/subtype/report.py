@@ -5,15 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from pathlens.atomic import check_free
+from pathlens.atomic import check_outputs
 from pathlens.errors import PathlensError
 from pathlens.io.tables import write_table
-from pathlens.model_folder import check_model_folder
+from pathlens.model_folder import CARD, WEIGHTS, check_model_folder
 from pathlens.subtype.card import Card
 
 PREDICTIONS, COMPARISONS, LATENTS = "predictions.csv", "comparisons.csv", "latents_vs_graph.csv"
 _TABLES = (PREDICTIONS, COMPARISONS, LATENTS, "metrics.csv", "roc.csv", "calibration.csv")
 _FIGURES = ("roc.png", "calibration.png")
+FILES = (*_TABLES, *_FIGURES, WEIGHTS, CARD)
 
 
 def check_report_folder(folder: Path, overwrite: bool, inputs: Collection[Path] = ()) -> None:
@@ -21,10 +22,7 @@ def check_report_folder(folder: Path, overwrite: bool, inputs: Collection[Path] 
     if folder.is_file():
         raise PathlensError(f"{folder} is a file, and a model is a folder. Choose another name.")
     check_model_folder(folder, overwrite)
-    for path in (folder / name for name in (*_TABLES, *_FIGURES)):
-        check_free(path, overwrite)
-        if path.exists() and any(own.exists() and path.samefile(own) for own in inputs):
-            raise PathlensError(f"{path} is an input, and would be lost. Choose another folder.")
+    check_outputs((folder / name for name in FILES), overwrite, *inputs)
 
 
 def write_report(folder: Path, card: Card, tables: dict[str, pd.DataFrame]) -> None:
@@ -38,10 +36,7 @@ def write_report(folder: Path, card: Card, tables: dict[str, pd.DataFrame]) -> N
     ]
     from_card = zip(_TABLES[3:], (card.metrics, curves, card.reliability), strict=True)
     tables = tables | {name: pd.DataFrame(rows) for name, rows in from_card}
-    for name in _TABLES:
-        if name in tables:
-            write_table(tables[name], folder / name)
-        else:
-            (folder / name).unlink(missing_ok=True)  # it told of the model that was replaced
+    for name, table in tables.items():
+        write_table(table, folder / name)
     for name, plot in zip(_FIGURES, (draw_roc, draw_calibration), strict=True):
         save_figure(folder / name, plot, card, inches=(4.2, 4), dpi=200)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pathlens.domains.devices import pick_device
+from pathlens.errors import PathlensError
 from pathlens.progress import Progress
 from pathlens.subtype.card import GRAPH, MODELS, NO_GRAPH, Card
 from pathlens.subtype.comparisons import compare, latents_against_graph
@@ -16,13 +20,28 @@ from pathlens.subtype.crossval import HeldOut, Trainer
 from pathlens.subtype.evaluation import measure, reliability, roc_curves, subsets
 from pathlens.subtype.model import SubtypeModel
 from pathlens.subtype.module import GeneModule
-from pathlens.subtype.report import COMPARISONS, LATENTS, PREDICTIONS
+from pathlens.subtype.report import COMPARISONS, LATENTS, PREDICTIONS, check_report_folder
 from pathlens.subtype.splits import Grouping
 from pathlens.subtype.training import Bags, SubtypeSettings
 
 HELD_VALUES = 2**28
 """Feature values that are kept for training: 1 GB."""
 STAGE = "Measuring the models"
+
+
+def check_start(
+    seed: int,
+    device: str,
+    output: str | PathLike[str] | None,
+    overwrite: bool,
+    inputs: Collection[Path] = (),
+) -> None:
+    """Refuse now what would otherwise fail after all the slides are encoded."""
+    if not 0 <= seed < 2**32:
+        raise PathlensError("The seed must be a whole number from 0 to 4,294,967,295.")
+    pick_device(device)
+    if output is not None:
+        check_report_folder(Path(output).expanduser(), overwrite, inputs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,11 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from pathlens.domains.devices import pick_device
 from pathlens.errors import PathlensError
 from pathlens.histology.encoders import DEFAULT_ENCODER, Encoder, check_same_features, find_encoder
 from pathlens.io.cohort import Cohort, Row, read_cohort
@@ -19,14 +17,13 @@ from pathlens.io.slides import check_h_and_e, read_slide
 from pathlens.progress import Progress
 from pathlens.subtype import sources
 from pathlens.subtype.bridge import cohort_sections, train_from_sections
-from pathlens.subtype.card import TABLE
+from pathlens.subtype.card import PRACTICE_MARK, TABLE
 from pathlens.subtype.model import SubtypeModel
 from pathlens.subtype.module import GeneModule, read_module
 from pathlens.subtype.patients import check_distinct, patient_table
-from pathlens.subtype.report import check_report_folder
 from pathlens.subtype.signatures import MOFFITT, Signature
 from pathlens.subtype.splits import Grouping
-from pathlens.subtype.study import HELD_VALUES, Study
+from pathlens.subtype.study import HELD_VALUES, Study, check_start
 from pathlens.subtype.training import Bags, SubtypeSettings
 
 Place = str | PathLike[str]
@@ -63,9 +60,7 @@ def train_subtype(
     progress, settings = progress or Progress(), settings or SubtypeSettings()
     progress.report("Reading the cohort")
     table, network = read_cohort(cohort, label_column=label_column), find_encoder(encoder)
-    pick_device(device)
-    if output is not None:
-        check_report_folder(Path(output).expanduser(), overwrite, [table.path])
+    check_start(seed, device, output, overwrite, [table.path])
     if len(table.rows) > MAX_SLIDES:
         raise PathlensError(f"A cohort has at most {MAX_SLIDES:,} rows. Use a part of this one.")
     check_distinct(table)
@@ -112,7 +107,7 @@ def train_subtype(
 
     tiles, sizes, record = _gather(table, rows, read, progress)
     groups = people["group"].to_numpy()
-    practice = "practice" in map(str.casefold, table.others)
+    practice = bool(table.others.eq(PRACTICE_MARK).any(axis=None))
     model = Study(
         Bags(tiles, sizes, people["target"].to_numpy(), 1 / np.bincount(groups)[groups]),
         Grouping(groups),
