@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from pathlens import PathlensError, io
 from pathlens.histology.tiling import tile_slide
 from pathlens.io.frame import bin_raster
+from pathlens.io.images import open_pyramid
 
 
 def cells(tiles):
@@ -33,7 +34,7 @@ def patch(request):
         "frozen": ("tcga-cr-7395-01a-01-ts1.svs", 1200, 1800),
     }[request.param]
     path = request.getfixturevalue("data") / "slides" / name
-    return io.images.open_pyramid(path).read(x, y, 448, 448, 224, 224)
+    return open_pyramid(path).read(x, y, 448, 448, 224, 224)
 
 
 def test_glass_pen_and_blur_are_left_out(patch, tmp_path):
@@ -46,6 +47,23 @@ def test_glass_pen_and_blur_are_left_out(patch, tmp_path):
     pixels = np.hstack([patch, *spoiled])
     assert cells(tiled(tmp_path / "a.tif", pixels)) == {(0, 0), (0, 1), (1, 0), (1, 1)}
     assert tiled(tmp_path / "a.tif", pixels, keep_blurred=True).n_obs == 8
+
+
+def test_sheets_of_nuclei_are_kept_and_faint_black_pen_is_not(tmp_path):
+    faint = slides.with_pen(slides.tissue(112, 112), "black", 0.25)
+    sheet = slides.tissue(112, 112, nuclei=1) * (0.8 + slides.tissue(112, 112)[..., :1] / 1000)
+    pixels = np.hstack([slides.tissue(112, 224), sheet.astype(np.uint8), faint])
+    assert cells(tiled(tmp_path / "a.tif", slides.on_glass(pixels, 112))) == {
+        (1, 1),
+        (2, 1),
+        (3, 1),
+    }
+
+
+def test_a_field_under_a_dim_lamp_is_not_taken_for_pen(tmp_path):
+    field = slides.tissue(224, 224)
+    field[::8] = field[1::8] = slides.GLASS
+    assert tiled(tmp_path / "a.tif", (0.65 * field).astype(np.uint8)).n_obs == 4
 
 
 @pytest.mark.parametrize("surround", [0, 255])

@@ -39,7 +39,7 @@ def stained(densities: np.ndarray) -> np.ndarray:
     return (green > _FAINTEST) & (green - np.minimum(red, blue) > _LEAST_COLOUR + 0.08 * green)
 
 
-def inked(densities: np.ndarray, darkest: float) -> np.ndarray:
+def inked(densities: np.ndarray, darkest: float | np.ndarray) -> np.ndarray:
     """Where H&E cannot mix the colour, or where it takes more red than `darkest` without purple."""
     red, green, blue = densities
     blue_or_green = red > 1.3 * green + 0.1
@@ -56,9 +56,13 @@ def pen_share(tile: np.ndarray, glass: np.ndarray, microns_per_pixel: float) -> 
     and ink does not, so it is the lightest colour of each small square that is judged.
     """
     side = min(max(4, round(_GAP_UM / microns_per_pixel)), len(tile))
-    lightest = _blocks(tile, side, np.maximum)
+    red, green, blue = lightest = density(_blocks(tile, side, np.maximum), glass)
     darkest = 0.55 + 0.1 * min(microns_per_pixel, 8)  # coarse pixels fill the gaps in
-    return float(inked(density(lightest, glass), darkest).mean())
+    # Sheets of nuclei have no gaps either, so their own hue may be darker. No tissue is grey, but
+    # a dim lamp is, so faint grey counts only where the glass was seen.
+    nuclei = (blue > 0.42 * red) & (blue < 0.6 * green) & (red < 1.2 * green)
+    grey = (blue > 0.72 * green) & (glass != _WHITE).any()
+    return float(inked(lightest, darkest * np.where(nuclei, 2, np.where(grey, 0.55, 1))).mean())
 
 
 def objection(overview: np.ndarray) -> str:
