@@ -93,7 +93,7 @@ def test_the_reader_and_the_docks_load_nothing_heavy():
     script = """
 import sys, pathlens.gui.reader
 print({"napari", "qtpy", "anndata"} & set(sys.modules))
-import pathlens.gui.main_dock, pathlens.gui.inspector
+import pathlens.gui.main_dock, pathlens.gui.inspector, pathlens.gui.subtype.dock
 print({"torch", "anndata", "sklearn"} & set(sys.modules))
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

@@ -65,7 +65,7 @@ class SlideSettings(QWidget):
                 f"{path.name} does not name its encoder. Domains need no name, "
                 "but a subtype model takes only the features that it learned from.",
                 "Name it",
-                lambda: names.currentText() and self._import(section, path, names.currentText()),
+                lambda: self._import(section, path, names.currentText().strip() or None),
                 names,
             )
 
