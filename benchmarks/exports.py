@@ -85,6 +85,7 @@ def by_command(result, folder):
 
 def by_dock(result, folder):
     import napari
+    from qtpy.QtCore import QTimer
 
     from pathlens.gui import REVIEW, dialogs
     from pathlens.gui.dock import open_dock
@@ -94,18 +95,22 @@ def by_dock(result, folder):
     dock = open_dock(viewer, REVIEW)
     dock.workspace.opener.open(Request(result))
     dock.workspace.opener.wait()
-    page, seconds = dock.open_page("Export"), {}
+    page, seconds, stalls, ticks = dock.open_page("Export"), {}, {}, []
+    (timer := QTimer()).timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.start(5)
     dialogs.ask_where = lambda *_: (named(folder, page.kind), True)
     for kind in FORMATS:
         page.formats[kind].click()
-        start = time.perf_counter()
+        napari.qt.get_qapp().processEvents()
+        ticks[:] = [time.perf_counter()]
         page.run.click()
         page.runner.wait()
-        seconds[kind] = time.perf_counter() - start
+        seconds[kind] = time.perf_counter() - ticks[0]
+        stalls[kind] = np.diff([*ticks, time.perf_counter()]).max()
         if not page.message.text.text().startswith("Exported"):
             raise RuntimeError(page.message.text.text())
     viewer.close()
-    return seconds
+    return seconds, stalls
 
 
 def main():
@@ -129,8 +134,8 @@ def main():
             rows["function, ten times"] = by_function(tenfold(adata), folder, clock)
         if not (options.large or options.cpu):
             rows["command"] = by_command(options.result, folder)
-            rows["dock"] = by_dock(options.result, folder)
-    show("Seconds for each export", pd.DataFrame(rows).T, 1)
+            rows["dock"], rows["dock, longest stall"] = by_dock(options.result, folder)
+    show("Seconds for each export", pd.DataFrame(rows).T, 2)
 
 
 if __name__ == "__main__":

@@ -92,6 +92,18 @@ def test_cancelling_at_any_stage_leaves_nothing(made, suffix, tmp_path):
     assert len(stages) > 1
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".svg"])
+def test_cancelling_during_the_last_write_keeps_the_earlier_file(section, suffix, tmp_path):
+    (path := tmp_path / f"a{suffix}").write_text("mine")
+    last = ("Writing the table", "Drawing the figure")
+    progress = Progress(lambda update: update.stage in last and progress.cancel())
+
+    with pytest.raises(Cancelled):
+        export_result(section, path, overwrite=True, progress=progress)
+
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
 def test_no_file_is_replaced_unasked_and_no_input_at_all(section, tmp_path):
     (tmp_path / "a.csv").write_text("mine")
     with pytest.raises(PathlensError, match="already exists"):

@@ -23,6 +23,7 @@ from pathlens.plots import fonts
 from pathlens.plots.colours import Style
 from pathlens.plots.labelling import Labelling
 from pathlens.plots.overlay import Backdrop, draw_overlay
+from pathlens.plots.saving import save_figure
 from pathlens.review.labellings import labelling
 
 BLUE = (0, 0, 255)
@@ -167,7 +168,7 @@ def test_a_subtype_figure_has_a_colour_bar_and_the_summary(made, tmp_path):
     assert f"Call: indeterminate. {SUMMARY}" in texts
 
 
-def test_an_installed_font_supplies_missing_letters(made, tmp_path, monkeypatch):
+def test_an_installed_font_supplies_missing_letters(made, tmp_path, monkeypatch, recwarn, caplog):
     font, pen = FontBuilder(1000), TTGlyphPen(None)
     pen.moveTo((0, 0)), pen.lineTo((400, 700)), pen.lineTo((800, 0)), pen.closePath()
     glyph, names = pen.glyph(), [".notdef", "first", "second"]
@@ -179,9 +180,10 @@ def test_an_installed_font_supplies_missing_letters(made, tmp_path, monkeypatch)
     font.setupNameTable({"familyName": "Made Up", "styleName": "Regular", "psName": "MadeUp"})
     font.setupOS2(), font.setupPost(), font.save(tmp_path / "font.ttf")
     own = [entry for entry in font_manager.fontManager.ttflist if "DejaVu" in entry.name]
-    monkeypatch.setattr(font_manager.fontManager, "ttflist", own)
-    font_manager.fontManager.addfont(tmp_path / "font.ttf")
-    monkeypatch.setattr(fonts, "_family_with", fonts._family_with.__wrapped__)
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", own)  # listed before it was installed
+    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: [str(tmp_path / "font.ttf")])
+    for name in ("_family_with", "_installed"):
+        monkeypatch.setattr(fonts, name, getattr(fonts, name).__wrapped__)
     adata, updates = made("uncut")[0], []
 
     export_result(adata, tmp_path / "a.pdf", title="\U0010fffd", progress=Progress(updates.append))
@@ -189,6 +191,12 @@ def test_an_installed_font_supplies_missing_letters(made, tmp_path, monkeypatch)
     assert b"MadeUp" in (tmp_path / "a.pdf").read_bytes()
     (note,) = (update.note for update in updates if update.note)
     assert "No installed font has \U0010fffd, " in note
+
+    save_figure(tmp_path / "any.pdf", lambda figure, _: figure.suptitle("腫瘍", weight="bold"))
+
+    assert b"MadeUp" in (tmp_path / "any.pdf").read_bytes()
+    assert not [str(warning) for warning in recwarn if "Glyph" in str(warning)]
+    assert not [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
 
 
 def test_a_figure_shows_one_thing(section, tmp_path):

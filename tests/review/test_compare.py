@@ -9,7 +9,7 @@ from review.reviewed import ODD_NAMES, around, result, tiles
 
 import pathlens
 from pathlens.cli import commands
-from pathlens.errors import PathlensError
+from pathlens.errors import Cancelled, PathlensError
 from pathlens.review.annotations import annotate
 from pathlens.review.compare import compare_regions
 from pathlens.review.compare_places import places, spot_mm2
@@ -131,6 +131,13 @@ def test_names_are_found_or_refused_plainly():
         compare_regions(adata, "Bone")
     annotate(adata, around(adata, 100), "Fat")
     assert "changed since" in compare_regions(adata, "extended:Fat").notes[0]
+
+
+def test_cancelling_a_save_leaves_no_file(tmp_path):
+    progress = pathlens.Progress(lambda _: progress.cancel())
+    with pytest.raises(Cancelled):
+        compare_regions(result(), "domain:1").save(tmp_path, progress=progress)
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_command_saves_tables_and_a_figure_whose_text_stays_text(tmp_path):

@@ -204,7 +204,7 @@ def test_real_cortex_without_a_model(data):
     assert wrong[sure].mean() < wrong[~sure].mean() / 3
 
 
-def test_the_command_takes_a_table_or_the_results_own_marks(tmp_path, capsys):
+def test_the_command_takes_a_table_geojson_or_the_results_own_marks(tmp_path, capsys):
     def extend(*words):
         commands()(["extend", *map(str, words)], standalone_mode=False)
 
@@ -220,3 +220,8 @@ def test_the_command_takes_a_table_or_the_results_own_marks(tmp_path, capsys):
         extend(source, "--labels", table, "-o", out)
     with pytest.raises(PathlensError, match="Nothing is annotated"):
         extend(source, "-o", tmp_path / "none.h5ad")
+
+    pathlens.export_result(adata, regions := tmp_path / "marks.geojson", show="annotation")
+    extend(source, "--labels", regions, "-o", out, "--overwrite")
+    assert "9 marks of 3 classes" in capsys.readouterr().out.splitlines()[-1]
+    assert right(pathlens.read_section(out), truth).mean() > 0.95

@@ -75,8 +75,7 @@ def compare(
     with terminal_progress() as progress:
         adata = _read(result, labels, label_column, progress)
         comparison = compare_regions(adata, first, second, progress=progress)
-        progress.report("Saving the tables and the figure")
-        comparison.save(output, figure=figure, overwrite=overwrite)
+        comparison.save(output, figure=figure, overwrite=overwrite, progress=progress)
     sides = zip(comparison.names, map(area_text, comparison.regions["area_mm2"]), strict=True)
     compared = " with ".join(f"{name} ({area})" for name, area in sides)
     print(f"Compared {compared}.", *comparison.notes, f"Saved to {output}.")

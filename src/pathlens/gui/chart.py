@@ -17,6 +17,7 @@ from pathlens.errors import PathlensError, explain
 from pathlens.gui.dialogs import FIGURES, ask_where, suggest
 from pathlens.gui.widgets import style_of
 from pathlens.plots.charts import blank
+from pathlens.plots.fonts import supply
 from pathlens.plots.saving import save_figure
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class Chart(FigureCanvasQTAgg):
     def draw(self) -> None:
         style = style_of(self._workspace.viewer.theme)
         self.drawn = self._plot(self.figure, style, *self.arguments)
+        supply(self.figure)
         super().draw()
 
     def sizeHint(self) -> QSize:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from pathlens.plots.colours import Style
+from pathlens.plots.fonts import families
 
 FONT_SIZE = 8.5
 _SCORE_POINTS = 40
@@ -28,8 +29,8 @@ def blank(figure: Figure, style: Style) -> Axes:
 
 def write(axes: Axes, x: float, y: float, text: str, style: Style, **options: object) -> Text:
     """Add text that is never read as mathematics."""
-    options = {"fontsize": FONT_SIZE, "va": "center", "color": style.text} | options
-    return axes.text(x, y, text, parse_math=False, **options)  # type: ignore[arg-type]
+    usual = {"fontsize": FONT_SIZE, "va": "center", "color": style.text, "family": families(text)}
+    return axes.text(x, y, text, parse_math=False, **usual | options)  # type: ignore[arg-type]
 
 
 def draw_loss(figure: Figure, style: Style, losses: Sequence[float]) -> None:
@@ -69,11 +70,12 @@ def draw_standout(
     axes.add_collection(PolyCollection(bars, facecolors=colours, linewidths=0))
     # Names lie on their bars, as they are too long for a margin.
     for y, (pathway, score) in enumerate(scores.items()):
-        _shorten(write(axes, 0.015, y, names[pathway], style), (right - 0.02) * figure.bbox.width)
+        shorten(write(axes, 0.015, y, names[pathway], style), (right - 0.02) * figure.bbox.width)
         write(axes, 0.995, y, f"+{score:.0%}", style, ha="right", fontsize=FONT_SIZE - 1)
 
 
-def _shorten(text: Text, pixels: float) -> None:
+def shorten(text: Text, pixels: float) -> None:
+    """Cut a text that has been added to a figure down to a width."""
     whole = text.get_text()
     keep = len(whole)
     while keep > 1 and (width := text.get_window_extent().width) > pixels:

@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 
 from pathlens.plots.charts import FONT_SIZE, blank, write
 from pathlens.plots.colours import Style
-from pathlens.plots.fonts import families
 from pathlens.plots.labelling import Labelling
 from pathlens.stats.summaries import ALPHA
 
@@ -114,7 +113,7 @@ class _Page:
         if width and len(text) > (room := max(2, int(width * self._letters))):
             by_words = shorten(text, room, placeholder="…")
             text = by_words if len(by_words) > 0.7 * room else text[: room - 1] + "…"
-        write(self._axes, x, y, text, self._style, fontfamily=families(text), **options)
+        write(self._axes, x, y, text, self._style, **options)
 
     def boxes(self, boxes: list[Box], colours: list[str], alpha: float = 1.0) -> None:
         corners = [[(x, y), (x + w, y), (x + w, y + h), (x, y + h)] for x, y, w, h in boxes]

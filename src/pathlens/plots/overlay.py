@@ -30,7 +30,6 @@ from pathlens.io.info import open_image, open_preview, section_info
 from pathlens.io.pyramid import Pyramid
 from pathlens.plots.charts import FONT_SIZE, write
 from pathlens.plots.colours import Style
-from pathlens.plots.fonts import families
 from pathlens.plots.labelling import Labelling
 from pathlens.plots.values import SpotMap
 from pathlens.progress import Progress
@@ -197,7 +196,7 @@ def draw_overlay(
         _draw_legend(axes, classes_of(shown))
     _draw_scale_bar(axes, style, backdrop)
     for text in figure.findobj(Text):
-        text.set(parse_math=False, color=style.text, fontfamily=families(text.get_text()))
+        text.set(parse_math=False, color=style.text)
 
 
 def _draw_legend(axes: Axes, shown: Labelling) -> None:

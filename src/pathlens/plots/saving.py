@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from pathlens.atomic import replacing
 from pathlens.errors import PathlensError
 from pathlens.plots.colours import Style
+from pathlens.plots.fonts import supply
 
 FORMATS = (".png", ".svg", ".pdf")
 
@@ -27,6 +28,7 @@ def save_figure(
         raise PathlensError(f"A figure is saved as .png, .svg or .pdf, which {path.name} is not.")
     figure = Figure(inches, dpi=96)
     plot(figure, Style(), *arguments)
+    supply(figure)
     # Text stays text, so that it can be edited.
     with rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}), replacing(path) as scratch:
         figure.savefig(scratch, format=suffix[1:], dpi=dpi)

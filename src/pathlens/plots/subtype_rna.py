@@ -12,7 +12,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
-from pathlens.plots.charts import FONT_SIZE, _shorten, blank, write
+from pathlens.plots.charts import FONT_SIZE, blank, shorten, write
 from pathlens.plots.colours import Style
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def draw_recurrence(figure: Figure, style: Style, screening: Screening) -> None:
     axes = _bars(figure, style, title, genes["gene"], genes["recurrence"], figures, colours, 2)
     for x, name, colour in zip((0.01, 0.5), names, COLOURS, strict=True):
         text = write(axes, x, -1, f"■ Higher in {name}", style, color=colour)
-        _shorten(text, 0.48 * figure.bbox.width)
+        shorten(text, 0.48 * figure.bbox.width)
 
 
 def draw_enrichment(figure: Figure, style: Style, screening: Screening) -> None:
@@ -164,6 +164,6 @@ def _bars(
     ends = lengths.to_numpy()[:rows] / max(lengths.max(), 1e-9) * right
     axes.barh(range(len(ends)), ends, 0.86, color=colours[:rows], alpha=0.5)
     for y, (name, number) in enumerate(zip(names.iloc[:rows], figures, strict=False)):
-        _shorten(write(axes, 0.015, y, name, style), (right - 0.02) * figure.bbox.width)
+        shorten(write(axes, 0.015, y, name, style), (right - 0.02) * figure.bbox.width)
         write(axes, 0.995, y, number, style, ha="right", fontsize=FONT_SIZE - 1)
     return axes

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.colors import to_hex, to_rgba_array
 
 from pathlens import keys
-from pathlens.atomic import check_free
+from pathlens.atomic import check_free, filling
 from pathlens.errors import PathlensError
 from pathlens.io.results import Inputs, check_not_input
 from pathlens.io.tables import write_table
@@ -52,21 +52,40 @@ class Comparison:
         return list(self.regions["region"])
 
     def save(
-        self, folder: str | PathLike[str], *, figure: str = "png", overwrite: bool = False
+        self,
+        folder: str | PathLike[str],
+        *,
+        figure: str = "png",
+        overwrite: bool = False,
+        progress: Progress | None = None,
     ) -> None:
         """Write each table as CSV, and the figure as `comparison.png`, `.svg` or `.pdf`."""
         picture, *tables = check_folder(folder, figure, overwrite)
-        self.save_figure(picture, overwrite=overwrite)
-        for name, path in zip(TABLES, tables, strict=True):
-            write_table(getattr(self, name), path)
+        self._write(picture, dict(zip(TABLES, tables, strict=True)), progress)
 
-    def save_figure(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+    def save_figure(
+        self,
+        path: str | PathLike[str],
+        *,
+        overwrite: bool = False,
+        progress: Progress | None = None,
+    ) -> None:
         """Write the figure alone. The suffix picks the format."""
+        check_free(path := Path(path).expanduser(), overwrite)
+        self._write(path, {}, progress)
+
+    def _write(self, picture: Path, tables: dict[str, Path], progress: Progress | None) -> None:
+        """All of the files, or none."""
         from pathlens.plots.compare import draw_comparison, inches_for
         from pathlens.plots.saving import save_figure
 
-        check_free(path := Path(path).expanduser(), overwrite)
-        save_figure(path, draw_comparison, self, inches=inches_for(self), dpi=200)
+        progress = progress or Progress()
+        progress.report("Saving the comparison")
+        with filling(picture.parent, [path.name for path in (picture, *tables.values())]) as new:
+            save_figure(new / picture.name, draw_comparison, self, inches=inches_for(self), dpi=200)
+            for name, path in tables.items():
+                write_table(getattr(self, name), new / path.name)
+            progress.check()
 
 
 def files_in(folder: str | PathLike[str], figure: str = "png") -> list[Path]:

@@ -231,7 +231,7 @@ class ComparePanel(QWidget):
             return
 
         def save(overwrite: bool = False) -> None:
-            self._write(folder, lambda: comparison.save(folder, overwrite=overwrite))
+            self._write(folder, partial(comparison.save, folder, overwrite=overwrite))
 
         if any(path.exists() for path in files_in(folder)):
             self.message.ask("That folder holds a comparison.", "Replace it", partial(save, True))
@@ -243,7 +243,8 @@ class ComparePanel(QWidget):
         chosen = ask_where(self, "Save figure", start, FIGURES)
         if chosen is not None and comparison is not None:
             path, overwrite = chosen
-            self._write(path, lambda: comparison.save_figure(path, overwrite=overwrite))
+            self._write(path, partial(comparison.save_figure, path, overwrite=overwrite))
 
-    def _write(self, where: object, write: Callable[[], object]) -> None:
-        self._start("Saving", lambda _: write(), lambda _: self.message.say(f"Saved to {where}."))
+    def _write(self, where: object, write: Callable[..., object]) -> None:
+        said = f"Saved to {where}."
+        self._start("Saving", lambda step: write(progress=step), lambda _: self.message.say(said))

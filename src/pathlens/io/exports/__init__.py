@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from pathlens.atomic import check_free
 from pathlens.errors import PathlensError
+from pathlens.io.exports.folders import check_store, replacing_export
 from pathlens.progress import Progress
 
 if TYPE_CHECKING:
@@ -64,29 +64,24 @@ def export_result(
     a pathway (its attention) and "activity:PATHWAY". `title` and `opacity` are for figures and the
     report; `downsample` is the side of an OME-TIFF's pixel in full-resolution pixels.
 
-    Writes no keys. A failure leaves an earlier file whole.
+    Writes no keys. Failing or being cancelled leaves no file, and an earlier one whole.
     """
     path = Path(path).expanduser()
     given = {"show": show, "title": title, "opacity": opacity, "downsample": downsample}
     chosen = check_export(path, loupe=loupe, overwrite=overwrite, **given)
 
     from pathlens.io.exports.contents import Contents
-    from pathlens.io.results import check_not_input
 
-    check_not_input(path, (), adata)
     progress = progress or Progress()
     progress.report("Preparing the export")
     contents = Contents(adata)
+    contents.check_not_source(path)
     options: dict[str, object] = {name: value for name, value in given.items() if value is not None}
     if show is not None:
         options["show"] = contents.choose(show)
-    try:
-        import_module(f"{__name__}.{chosen.module}").write(contents, path, progress, **options)
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else "the write failed"
-        raise PathlensError(
-            f"{path} could not be saved ({cause}). Free some space, or choose another folder."
-        ) from error
+    with replacing_export(path) as scratch:
+        import_module(f"{__name__}.{chosen.module}").write(contents, scratch, progress, **options)
+        progress.check()
 
 
 def format_of(path: Path) -> str | None:
@@ -109,8 +104,6 @@ def check_export(path: Path, *, loupe: bool, overwrite: bool, **options: object)
     if isinstance(opacity := options.get("opacity"), int | float) and not 0 <= opacity <= 1:
         raise PathlensError(f"The opacity is from 0 to 1, not {opacity}.")
     if key == "zarr":
-        from pathlens.io.exports.folders import check_store
-
         check_store(path, overwrite)
     else:
         check_free(path, overwrite)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from pathlens.io.exports.cells import Cells, cells_of
 from pathlens.io.exports.drawn import Drawn
 from pathlens.io.expression import counts
 from pathlens.io.info import section_info
+from pathlens.io.results import check_not_input
 from pathlens.plots.labelling import Labelling
 from pathlens.plots.values import EXPRESSION_UNIT, Expression, SpotMap, share_map, spot_map
 from pathlens.review.labellings import labellings
@@ -80,6 +82,12 @@ class Contents:
         signed, name = key == keys.ACTIVITY, self.record[keys.PATHWAYS].at[pathway, "name"]
         values = self.adata.obsm[key][pathway].to_numpy(float)
         return spot_map(f"{'Activity' if signed else 'Attention'}: {name}", values, signed=signed)
+
+    def check_not_source(self, path: Path) -> None:
+        check_not_input(path, (), self.adata)
+        image = self.record.get(keys.SECTION, {}).get("image_path")
+        if image and Path(image).resolve().is_relative_to(path.resolve()):
+            raise PathlensError(f"{path.name} holds the section's own image. Choose another name.")
 
     def need_rows(self, purpose: str) -> None:
         if not self.adata.n_obs:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from pathlib import Path
 
 from pathlens import keys
@@ -50,12 +49,13 @@ def write(
     names = classes_of(shown).names if isinstance(shown, Labelling | Drawn) else []
     is_svg = path.suffix.lower() == ".svg"  # whose text is drawn in its viewer's fonts
     if (lost := missing("".join([title, title_of(shown), *names]))) and not is_svg:
-        note = f"No installed font has {lost[:20]}, which is drawn as boxes. Export .svg instead."
+        note = (
+            f"No installed font has {lost[:20]}, which shows as boxes. Install one, or export .svg."
+        )
         progress.report("Drawing the figure", note=note)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        look = (shown, outlined, opacity, title, caption)
-        save_figure(path, draw_overlay, backdrop, *look, inches=inches)
+    save_figure(
+        path, draw_overlay, backdrop, shown, outlined, opacity, title, caption, inches=inches
+    )
 
 
 def _caption(contents: Contents, view: str) -> str:

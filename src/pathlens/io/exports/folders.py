@@ -1,12 +1,11 @@
-"""Replaces a SpatialData store, which is a folder, as safely as a file."""
+"""Puts a finished export in place: a file, or as safely a SpatialData store, which is a folder."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from pathlens.atomic import check_writable
+from pathlens.atomic import check_writable, filling, saving, scratch_folder
 from pathlens.errors import PathlensError
 
 
@@ -30,11 +29,14 @@ def check_store(path: Path, overwrite: bool) -> None:
 
 
 @contextmanager
-def replacing_folder(path: Path) -> Iterator[Path]:
-    """Yield a free path near `path`, and move it into place if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(".partial", ".", path.parent) as scratch:
-        new, earlier = Path(scratch, "new.zarr"), Path(scratch, "earlier.zarr")
+def replacing_export(path: Path) -> Iterator[Path]:
+    """Yield a free path with the same suffix, and move it into place if the block succeeds."""
+    if path.suffix.lower() != ".zarr":
+        with saving(path), filling(path.parent, [path.name]) as scratch:
+            yield scratch / path.name
+        return
+    with saving(path), scratch_folder(path.parent) as scratch:
+        new, earlier = scratch / "new.zarr", scratch / "earlier.zarr"
         yield new
         try:
             if path.exists():

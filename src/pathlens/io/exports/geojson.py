@@ -13,7 +13,6 @@ import shapely
 from matplotlib.colors import to_hex
 
 from pathlens import keys
-from pathlens.atomic import replacing
 from pathlens.errors import PathlensError
 from pathlens.io.exports.contents import DRAWINGS, Contents, Views
 from pathlens.plots.labelling import Labelling
@@ -49,9 +48,8 @@ def write(contents: Contents, path: Path, progress: Progress, show: Views | None
             features.append(_feature(contents, kind, region, spots))
     if not features:
         raise PathlensError("There are no regions to export. Find domains or annotate first.")
-    with replacing(path) as scratch:
-        text = '{"type": "FeatureCollection", "features": [\n' + ",\n".join(features) + "\n]}\n"
-        scratch.write_text(text, encoding="utf-8")
+    text = '{"type": "FeatureCollection", "features": [\n' + ",\n".join(features) + "\n]}\n"
+    path.write_text(text, encoding="utf-8")
 
 
 def traced(contents: Contents, kind: str, shown: Labelling) -> Iterator[Region]:

@@ -16,7 +16,6 @@ from imagecodecs import deflate_encode, zstd_decode, zstd_encode
 from matplotlib.colors import to_hex
 
 from pathlens import keys
-from pathlens.atomic import replacing
 from pathlens.errors import PathlensError
 from pathlens.io.exports.contents import Contents, Views
 from pathlens.io.exports.drawn import Drawn
@@ -71,7 +70,7 @@ def write(
             yield empty if found is None else _deflated(values[found])
 
     spots = _Rows(lambda xs, ys: contents.cells.raster(xs, ys))
-    with replacing(path) as scratch, tifffile.TiffWriter(scratch, bigtiff=True, ome=True) as file:
+    with tifffile.TiffWriter(path, bigtiff=True, ome=True) as file:
         for name, shown in show.items():
             rows = _Rows(shown.raster) if isinstance(shown, Drawn) else spots
             values, look, facts = _encode(shown.labelling if isinstance(shown, Drawn) else shown)

@@ -17,9 +17,7 @@ from spatialdata.models import Image2DModel, ShapesModel, TableModel
 from spatialdata.transformations import Scale
 
 from pathlens import keys
-from pathlens.errors import PathlensError
 from pathlens.io.exports.contents import Contents, plain_entries
-from pathlens.io.exports.folders import replacing_folder
 from pathlens.io.exports.geojson import annotated, traced
 from pathlens.io.exports.table import spot_table
 from pathlens.io.geometry import coordinates
@@ -33,10 +31,6 @@ _MATRICES = (keys.EMBEDDING, keys.ATTENTION, keys.ACTIVITY, keys.LATENTS)
 
 def write(contents: Contents, path: Path, progress: Progress) -> None:
     """The coordinate system "global" is the original image's full-resolution pixels."""
-    if (source := contents.record.get(keys.SECTION, {}).get("image_path")) and (
-        Path(source).resolve().is_relative_to(path.resolve())
-    ):
-        raise PathlensError(f"{path.name} holds the section's own image. Choose another name.")
     images, shapes, tables = {}, {}, {}
     if (image := ready_image(contents.adata, progress)) is not None:
         pixels, scale = image.overview(IMAGE_SIDE)
@@ -60,10 +54,9 @@ def write(contents: Contents, path: Path, progress: Progress) -> None:
         shapes[name], tables["table"] = _spots(contents), _table(contents, name)
     progress.report("Writing the store")
     store = SpatialData(images, shapes=shapes, tables=tables, attrs={keys.ROOT: _facts(contents)})
-    with replacing_folder(path) as scratch, warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "zarr v3 autosharding")
-        store.write(scratch, update_sdata_path=False)
-        progress.check()
+        store.write(path, update_sdata_path=False)
 
 
 def _regions(regions: list[Region]) -> GeoDataFrame:

@@ -10,7 +10,6 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pathlens import keys
-from pathlens.atomic import replacing
 from pathlens.errors import PathlensError
 from pathlens.io.exports import OPACITY
 from pathlens.io.exports.contents import Contents, Views
@@ -60,7 +59,6 @@ def write(
         pictures = Pictures(contents, side, progress)
         page = templates.get_template("report.html").render(facts, views=views, pictures=pictures)
         if len(encoded := page.encode()) <= MAX_BYTES:
-            with replacing(path) as scratch:
-                scratch.write_bytes(encoded)
+            path.write_bytes(encoded)
             return
     raise PathlensError("So many overlays do not fit in a report of 10 MB. Show fewer of them.")
