@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ from pathlens.subtype.study import HELD_VALUES, Study, check_start
 from pathlens.subtype.training import Bags, SubtypeSettings
 
 Place = str | PathLike[str]
-Source = AnnData | Place | Callable[[], AnnData]
+Source: TypeAlias = AnnData | Place | Callable[[], AnnData]
 MOST_SPOTS = 5000
 """Of one section."""
 LEAST_SPOTS = 50
@@ -94,11 +95,12 @@ def train_from_sections(
     if module is None:
         module = module_of(pd.concat([own.to_df() for own in spots], join="inner"), signature.genes)
 
-    tiles, how = torch.empty(len(rows), width), {"tile_um": tile_um, "coarsen_to": coarsest}
+    tiles = torch.empty(len(rows), width)
+    embed = partial(embed_spots, encoder=network, tile_um=tile_um, coarsen_to=coarsest)
     for done, own in enumerate(spots):
         if own.n_obs:
             step = within(progress, "Encoding the patches", done, len(spots))
-            patches = embed_spots(own, encoder=network, device=device, progress=step, **how)
+            patches = embed(own, device=device, progress=step)
             tiles[np.flatnonzero(rows["section"] == done + 1)] = torch.from_numpy(patches.X)
     chance = rows[keys.BASAL].to_numpy(float)
     sure = np.where(np.maximum(chance, 1 - chance) >= SURE, "high", "low")

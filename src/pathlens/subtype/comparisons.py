@@ -37,7 +37,7 @@ def delong(scored: Scored, one: str, other: str) -> tuple[float, float]:
     gap = wins.sum()
     a = wins.sum(axis=1) - gap * first / first.sum()
     b = wins.sum(axis=0) - gap * second / second.sum()
-    m, n, both = (np.count_nonzero(sizes) for sizes in (first, second, first + second))
+    m, n, both = (int((sizes > 0).sum()) for sizes in (first, second, first + second))
     variance = m / max(m - 1, 1) * a @ a + n / max(n - 1, 1) * b @ b + 2 * both / (both - 1) * a @ b
     if variance <= 0:
         return np.nan, float(np.isclose(gap, 0))

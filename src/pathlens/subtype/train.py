@@ -176,7 +176,8 @@ def _gather(
 ) -> tuple[torch.Tensor, np.ndarray, dict[str, Any]]:
     """Every row's tiles in one array of bounded size, their numbers, and what made them."""
     sizes: list[int] = []
-    records, owners, random = [], {}, np.random.default_rng(0)
+    owners: dict[bytes, Row] = {}
+    records, random = [], np.random.default_rng(0)
     for row in rows:
         with cohort.at(row):
             step = sources.within(progress, "Reading the slides", len(sizes), len(rows))
