@@ -1,14 +1,17 @@
 """Writes that either finish or leave the earlier file whole."""
 
 import os
+import platform
 import shutil
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from pathlens.errors import NotSaved, PathlensError
+
+_COMPUTER = f"{zlib.crc32(platform.node().encode()):08x}"
 
 
 @contextmanager
@@ -30,6 +33,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
     with saving(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        _sweep(path.parent)
         scratch = _scratch_in(path.parent)
         try:
             yield scratch
@@ -44,15 +48,43 @@ def filling(folder: Path, names: Iterable[str]) -> Iterator[Path]:
 
     Two runs are never mixed: an earlier file that the block did not write again is removed.
     """
-    with saving(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(".partial", ".", folder) as scratch:
-            yield Path(scratch)
-            for name in names:
-                if (new := Path(scratch, name)).exists():
-                    _move(new, folder / name)
-                else:
-                    (folder / name).unlink(missing_ok=True)
+    with saving(folder), scratch_folder(folder) as scratch:
+        yield scratch
+        for name in names:
+            if (new := scratch / name).exists():
+                _move(new, folder / name)
+            else:
+                (folder / name).unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Yield a hidden folder in `parent`, which goes with all that is left in it."""
+    _sweep(parent)
+    scratch = _scratch_in(parent)
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def signature() -> str:
+    """A unique end for a file's stem, by which `writer_runs` knows this process."""
+    return f"{_COMPUTER}-{os.getpid()}-{uuid4().hex[:8]}"
+
+
+def writer_runs(path: Path) -> bool:
+    """Whether another process on this computer signed the file, and is still running."""
+    import psutil
+
+    with suppress(psutil.Error, ValueError, OSError):
+        computer, number, _ = path.stem.lstrip(".").split("-")[-3:]
+        if computer == _COMPUTER and int(number) != os.getpid():
+            process = psutil.Process(int(number))
+            reused = process.create_time() > path.stat().st_mtime + 60  # clocks differ a little
+            return not reused and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def check_outputs(outputs: Iterable[Path], overwrite: bool, *inputs: Path | None) -> None:
@@ -69,6 +101,8 @@ def check_free(path: Path, overwrite: bool) -> None:
         raise PathlensError(f"{path} is a folder. Choose another name.")
     if path.exists() and not overwrite:
         raise PathlensError(f"{path} already exists. Choose another name, or ask to overwrite it.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PathlensError(f"{path} is read-only. Choose another name.")
     check_writable(path.parent)
 
 
@@ -86,10 +120,21 @@ def check_writable(folder: Path) -> None:
 
 
 def _move(new: Path, path: Path) -> None:
+    if new.is_file():
+        with new.open("rb+") as file:
+            os.fsync(file.fileno())  # or a power cut could leave an empty file under the name
     with suppress(OSError):
         shutil.copymode(path, new)  # a private file stays private
     new.replace(path)
 
 
 def _scratch_in(folder: Path) -> Path:
-    return folder / f".{uuid4().hex[:12]}.partial"
+    return folder / f".{signature()}.partial"
+
+
+def _sweep(folder: Path) -> None:
+    """Remove the scratch files of this computer's processes that were killed as they wrote."""
+    with suppress(OSError):
+        for left in folder.glob(f".{_COMPUTER}-*-????????.partial"):
+            if f"-{os.getpid()}-" not in left.name and not writer_runs(left):
+                shutil.rmtree(left) if left.is_dir() else left.unlink()

@@ -1,6 +1,5 @@
 """Save a section, with whatever analyses have added to it, as an .h5ad file."""
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from os import PathLike
@@ -17,6 +16,7 @@ from pathlens import keys
 from pathlens.atomic import check_free, replacing
 from pathlens.errors import PathlensError
 from pathlens.io.files import checksum
+from pathlens.io.hdf5 import new_hdf5
 
 Inputs = Iterable[str | PathLike[str] | None]
 
@@ -82,21 +82,14 @@ def write_result(
     store_reviewed(adata)
     stored[keys.VERSION] = keys.FORMAT_VERSION
     adata.strings_to_categoricals()  # as `write_h5ad` does; text with gaps has no other encoding
-    try:
-        with replacing(path) as scratch:
-            write_compressed(scratch, adata)
-            check_output(path, overwrite)  # another program may have taken the name meanwhile
-    except (OSError, RuntimeError) as error:
-        code = getattr(error, "errno", None)
-        raise PathlensError(
-            f"{path} could not be saved ({os.strerror(code) if code else 'the write failed'}). "
-            "Free some space, or choose another folder."
-        ) from error
+    with replacing(path) as scratch:
+        write_compressed(scratch, adata)
+        check_output(path, overwrite)  # another program may have taken the name meanwhile
 
 
 def write_compressed(path: Path, content: Any) -> None:
     """Write an AnnData, or a mapping of what one can hold, as HDF5."""
-    with anndata.settings.override(allow_write_nullable_strings=True), h5py.File(path, "w") as file:
+    with anndata.settings.override(allow_write_nullable_strings=True), new_hdf5(path) as file:
         write_dispatched(file, "/", content, _write_element)
 
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import os
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
-from uuid import uuid4
 
 import anndata
 import h5py
 import numpy as np
 
 from pathlens import keys
-from pathlens.atomic import replacing
+from pathlens.atomic import replacing, signature, writer_runs
 from pathlens.cache import cache_dir
 from pathlens.errors import PathlensError
 from pathlens.io.files import reading
@@ -30,13 +30,13 @@ FOLDER = "autosave"
 
 def new_autosave(adata: AnnData) -> Path:
     """A name of its own, so that two windows on the same data do not overwrite one another."""
-    return cache_dir(FOLDER) / f"{_identity(adata)}-{uuid4().hex[:12]}.h5"
+    return cache_dir(FOLDER) / f"{_identity(adata)}-{signature()}.h5"
 
 
 def autosaves(adata: AnnData) -> list[Path]:
-    """Those of the same section or slide, the newest first."""
+    """Those of the same section or slide that no other napari has open, the newest first."""
     found = cache_dir(FOLDER).glob(f"{_identity(adata)}-*.h5")
-    return sorted(found, key=os.path.getmtime, reverse=True)
+    return sorted(filterfalse(writer_runs, found), key=os.path.getmtime, reverse=True)
 
 
 def write_autosave(adata: AnnData, path: Path) -> None:

@@ -36,7 +36,8 @@ class Snapshot:
     @classmethod
     def of(cls, adata: AnnData) -> Snapshot:
         columns = {key: pd.Categorical(adata.obs[key]) for key in COLUMNS if key in adata.obs}
-        return cls(record.stored(adata), coordinates(adata), pitch_of(adata), columns)
+        xy = np.asarray(adata.obsm[keys.SPATIAL])[:, :2]  # no copy, as each step to undo has one
+        return cls(record.stored(adata), xy, pitch_of(adata), columns)
 
     def restore(self, adata: AnnData) -> None:
         """Put these edits in place of those that `adata` has. The model's output stays."""
