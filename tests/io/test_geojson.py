@@ -88,3 +88,14 @@ def test_any_file_gives_valid_regions_or_a_message(read, coordinates, classifica
     with suppress(PathlensError):
         (found,) = read(feature(geometry, classification=classification))
         assert found.geometry.is_valid and found.name and len(found.colour) in (0, 7)
+
+
+def test_no_region_hides_one_inside_it_and_no_cell_hides_a_class(read):
+    def square(side, **properties):
+        return feature(shapely.box(-side, -side, side, side).__geo_interface__, **properties)
+
+    listed = [square(2, name="Necrosis"), square(9, name="Tissue"), square(5, name="Tumour")]
+    stacked = ["Unclassified", "Tissue", "Tumour", "Necrosis"]
+    assert [f.name for f in read([*listed, square(1, objectType="detection")])] == stacked
+    ours = [square(side, name=str(side), metadata={"pathlens": "annotation"}) for side in (2, 9)]
+    assert [f.name for f in read(ours)] == ["2", "9"]

@@ -34,6 +34,7 @@ def test_a_column_is_chosen_by_name(tmp_path):
     [
         ("barcode,A\nAAAC-1,a\n", "B", "Choose from: A"),
         ("barcode,A\nAAAC-1,a\nAAAC-2,b\n", None, "two labels"),
+        ("barcode,A\nAAAC-1,\nAAAC-2,b\n", None, "two labels"),
         ("barcode,A\nCCCC-1,a\n", None, "none of this section's spots"),
         ("barcode,A\n,a\n,b\n", None, "barcode column .* is empty"),
         ("barcode,x,y\nAAAC-1,1,2\n", None, "no labels"),

@@ -28,12 +28,13 @@ class Feature(NamedTuple):
 
 
 def read_geojson(path: str | PathLike[str], offset: Sequence[float] = (0, 0)) -> list[Feature]:
-    """The file's objects in order, made valid and moved by `offset`.
+    """The file's objects from the bottom to the top, made valid and moved by `offset`.
 
     A file of ours may also hold domains. They are read only where it has no annotations.
     """
     path = Path(path).expanduser()
     kinds: dict[str, list[Feature]] = {}
+    ours = False
     with reading(path, "GeoJSON"):
         if path.stat().st_size > MAX_BYTES:
             raise PathlensError(
@@ -47,19 +48,32 @@ def read_geojson(path: str | PathLike[str], offset: Sequence[float] = (0, 0)) ->
             if not outline or properties.get("objectType") == "root":
                 continue
             if not (geometry := _geometry(path, outline, offset)).is_empty:
-                kind = (properties.get("metadata") or {}).get(keys.ROOT, keys.ANNOTATION)
-                kinds.setdefault(kind, []).append(_feature(geometry, properties))
+                kind = (properties.get("metadata") or {}).get(keys.ROOT)
+                ours = ours or kind is not None
+                kinds.setdefault(kind or keys.ANNOTATION, []).append(_feature(geometry, properties))
     if not kinds:
         raise PathlensError(
             f"{path.name} holds no regions. In QuPath, select some, and choose File > "
             "Export objects as GeoJSON."
         )
-    return kinds.get(keys.ANNOTATION) or kinds.get(keys.DOMAIN) or next(iter(kinds.values()))
+    features = kinds.get(keys.ANNOTATION) or kinds.get(keys.DOMAIN) or next(iter(kinds.values()))
+    return features if ours else _stacked(features)
 
 
 def repaired(geometry: Any) -> Any:
     """A valid geometry. An outline that crosses itself keeps all that it goes around."""
     return geometry if geometry.is_valid else shapely.make_valid(geometry, method="structure")
+
+
+def _stacked(features: list[Feature]) -> list[Feature]:
+    """QuPath lists objects in no fixed order. None may be hidden by one that it lies in, and
+    no class by an object that has none, such as a detected cell."""
+    shapes = np.array([feature.geometry for feature in features], object)
+    outer, inner = shapely.STRtree(shapes).query(shapes, "covers")
+    area = shapely.area(shapes)
+    depth = np.bincount(inner[area[inner] < area[outer]], minlength=len(shapes))
+    classified = [feature.name != UNCLASSIFIED for feature in features]
+    return [features[at] for at in np.lexsort((depth, classified))]
 
 
 def _geometry(path: Path, outline: dict[str, Any], offset: Sequence[float]) -> Any:

@@ -40,11 +40,15 @@ def read_labels(path: str | PathLike[str], spots: pd.Index, column: str | None =
     if column is not None and column.casefold() not in names:
         raise PathlensError(f"{path.name} has no column {column}. Choose from: {some([*table])}.")
     labels = table[table.columns[0] if column is None else names[column.casefold()]]
-    labels = labels.mask(labels.str.casefold().isin(NO_LABEL)).set_axis(barcodes).dropna()
-    listed, own = pd.Index(labels.index), spots
-    if not listed.isin(own).all():
+    labels = labels.mask(labels.str.casefold().isin(NO_LABEL))
+    listed, own = pd.Index(barcodes), spots
+    if not listed[labels.notna()].isin(own).all():
         listed, own = bare_barcodes(listed), bare_barcodes(own)
-    pairs = pd.DataFrame({"spot": listed, "label": labels.to_numpy()}).drop_duplicates()
+    # A spot's empty row under another suffix is another sample's, and so also counts as a label.
+    rows = {"spot": listed, "barcode": barcodes.to_numpy(), "label": labels.to_numpy()}
+    pairs = pd.DataFrame(rows).sort_values("label", kind="stable")
+    pairs = pairs[pairs["label"].notna() | ~pairs["barcode"].duplicated()]
+    pairs = pairs.drop_duplicates(["spot", "label"])
     if len(twice := pairs["spot"][pairs["spot"].duplicated()]):
         raise PathlensError(
             f"{path.name} gives the spot {twice.iloc[0]} two labels. Keep one sample's rows."

@@ -75,6 +75,8 @@ def _has_regions(path: Path) -> bool:
             f"{path.name} is QuPath's own file. Open it there, and choose File > Export objects "
             "as GeoJSON."
         )
+    if plain_name(path).endswith(".zip"):
+        raise PathlensError(f"{path.name} is an archive. Unpack it, and import the file in it.")
     return plain_name(path).endswith((".geojson", ".json"))
 
 
