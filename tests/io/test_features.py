@@ -13,6 +13,7 @@ from pathlens.io.frame import bin_raster
 
 CELLS = np.array([(x, y) for y in range(3) for x in range(4) if (x, y) != (1, 1)])
 CORNERS = 128 * CELLS + (37, 90)
+SIZES = ["tile_size", "tile_size_um", "tile_size_px", "patch_size", "patch_size_level0"]
 FEATURES = np.random.default_rng(0).random((len(CELLS), 6)).astype(np.float16)
 
 
@@ -55,6 +56,47 @@ def test_other_tools_tiles_land_on_the_same_place(tmp_path, tool, name):
     io.write_result(tiles, tmp_path / "a.h5ad")
     again = io.read_section(tmp_path / "a.h5ad")
     assert (encoder_record(again), io.open_image(again).shape) == (record, (672, 896))
+
+
+def test_the_first_stamp_counted_in_pixels_of_its_own(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["feats"], file["coords"] = FEATURES, CELLS * 224
+    tiles = io.read_features(tmp_path / "a.h5", microns_per_pixel=0.5)
+    np.testing.assert_allclose(tiles.obsm["spatial"], (CELLS + 0.5) * 512)
+    assert encoder_record(tiles)["tile_um"] == 256
+
+
+def test_a_piece_of_tissue_half_a_step_off_the_grid_keeps_every_tile(tmp_path):
+    corners = np.vstack([[0, 0], 128 * CELLS[1:] + 1088])
+    tiles = io.read_features(write(tmp_path / "a.h5", "clam", corners), microns_per_pixel=0.5)
+    np.testing.assert_array_equal(bin_raster(tiles)[0][1:, ::-1], CELLS[1:] + 9)
+
+
+def test_a_given_encoder_does_not_rename_another_ones_features(tmp_path):
+    path = write(tmp_path / "a.h5", "trident", name="resnet50")
+    tiles = io.read_features(path, microns_per_pixel=0.5, encoder="uni")
+    assert encoder_record(tiles)["name"] == "resnet50"
+
+
+@given(
+    st.sampled_from(["clam", "trident", "stamp"]),
+    st.dictionaries(
+        st.sampled_from(["encoder", "extractor", "unit", "target_magnification", *SIZES]),
+        st.floats() | st.sampled_from([0, -1, "", "um", np.bytes_(b"\xff"), [1, 2], []]),
+    ),
+    st.sampled_from([1, -1, 0, 1e-9, 1e30, 1e300]),
+)
+def test_any_attributes_give_tiles_or_one_line(tmp_path_factory, tool, attributes, stretch):
+    path = write(tmp_path_factory.mktemp("odd") / "a.h5", tool, CORNERS * stretch)
+    with h5py.File(path, "r+") as file:
+        file.attrs.update(attributes)
+    try:
+        tiles = io.read_features(path, microns_per_pixel=0.5)
+    except PathlensError as error:
+        assert "\n" not in str(error)
+    else:
+        assert len(set(zip(*bin_raster(tiles)[0].T, strict=True))) == len(CELLS)
+        io.write_features(tiles, path.with_name("b.h5"))
 
 
 @given(

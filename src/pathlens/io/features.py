@@ -139,9 +139,9 @@ def _contents(file: h5py.File, path: Path) -> tuple[np.ndarray, np.ndarray, dict
         )
     limits.check_tiles(path.name, *stored.shape)
     features, corners = stored.astype(np.float32)[()], coords.astype(np.float64)[()]
-    if not np.isfinite([features.min(), features.max(), corners.sum()]).all():
+    if not np.isfinite([features.min(), features.max()]).all() or not abs(corners).max() < 1e9:
         raise PathlensError(
-            f"{path.name} has values that are not numbers. Make the features again."
+            f"{path.name} has values that are not numbers, or are vast. Make the features again."
         )
     attributes = {**stored.attrs, **coords.attrs, **file.attrs}
     stated = {k: v.decode() if isinstance(v, bytes) else v for k, v in attributes.items()}
@@ -161,8 +161,8 @@ def _place_tiles(
     if tile_um is not None and not 0 < tile_um < np.inf:
         raise PathlensError("The tile size must be a number of microns, such as 112.")
     if stated["in_microns"]:
-        corners = corners / size
-        tile_um = tile_um or positive(stated, "tile_size_um") or positive(stated, "tile_size")
+        corners, stated_um = _stamp_microns(corners, stated)
+        corners, tile_um = corners / size, stated_um or tile_um
     stride, notes = _stride(corners), []
     placed = scaled or stated["in_microns"]
     side = tile_um / size if tile_um and placed else positive(stated, "patch_size_level0")
@@ -170,6 +170,9 @@ def _place_tiles(
         raise PathlensError(f"{path.name} does not state its tile size. Give it (--tile-um).")
     elif side == stride and not tile_um and "patch_size_level0" not in stated:
         notes.append(f"{path.name} states no tile size, so the step between its tiles is used.")
+    pixels = positive(stated, "tile_size_px") or positive(stated, "patch_size") or 0
+    if not 1 <= side <= limits.MAX_IMAGE_SIDE or pixels > limits.MAX_IMAGE_SIDE:
+        raise PathlensError(f"{path.name} has an impossible tile size. Make the features again.")
     if not scaled:
         notes.append("The pixel size is not known, so positions are in the file's own unit.")
     xy = corners + side / 2
@@ -182,19 +185,29 @@ def _place_tiles(
             "features were made from, and check its pixel size."
         )
     stride = min(stride or side, side)  # overlapping tiles are drawn as wide as their step
-    cells = np.rint((corners - corners.min(axis=0)) / stride).astype(np.int64)
+    # CLAM gives each piece of tissue its own grid. Rounding halves to even would pair tiles up.
+    cells = ((corners - corners.min(axis=0)) / stride + 0.5).astype(np.int64)
     limits.check_grid(path.name, int(np.prod(cells.max(axis=0) + 1.0)))
     tiles = with_tiles(slide, xy, cells, stride * size)
     tiles.uns[keys.ROOT][keys.SECTION]["notes"] = notes
     tile_um = side * size if placed else tile_um or 0.0
-    pixels = positive(stated, "tile_size_px") or positive(stated, "patch_size")
     if tile_um:
         text = f"{tile_um:.4g} µm"
     elif pixels and (power := positive(stated, "target_magnification")):
         text = f"{pixels:g} pixels at {power:g}x"
     else:
         text = f"{side:g} pixels"
-    return tiles, {"pixels": int(pixels or 0), "tile": text, "tile_um": tile_um, "seen_mpp": 0.0}
+    return tiles, {"pixels": int(pixels), "tile": text, "tile_um": tile_um, "seen_mpp": 0.0}
+
+
+def _stamp_microns(
+    corners: np.ndarray, stated: Mapping[str, Any]
+) -> tuple[np.ndarray, float | None]:
+    """The corners and the tile size. STAMP 1 counted in pixels, 224 to its tile of 256 µm."""
+    side = positive(stated, "tile_size_um") or positive(stated, "tile_size")
+    if {"unit", "tile_size_um"}.isdisjoint(stated) and round(side or _stride(corners)) == 224:
+        return corners * (256 / 224), 256.0
+    return corners, side
 
 
 def _stride(corners: np.ndarray) -> float:
@@ -208,7 +221,7 @@ def _stride(corners: np.ndarray) -> float:
 
 
 def _identity(stated: Mapping[str, Any], given: str | None, width: int) -> Record:
-    name = given or str(stated.get("encoder") or stated.get("extractor") or UNKNOWN)
+    name = str(stated.get("encoder", stated.get("extractor", ""))) or given or UNKNOWN
     # Older STAMP put the maker before the name, and a hash of its code after it.
     known = known_encoder(re.sub(r"^mahmood-|-[0-9a-f]{8}$", "", name))
     if known and known.name == "virchow2" and width == 1280:
