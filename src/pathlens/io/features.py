@@ -22,6 +22,7 @@ from pathlens.io.discover import FEATURE_SUFFIXES
 from pathlens.io.files import absolute, checksum, reading
 from pathlens.io.geometry import coordinates, positive
 from pathlens.io.h5ad import check_version
+from pathlens.io.hdf5 import new_hdf5
 from pathlens.io.info import Record, section_info
 from pathlens.io.pixel_size import check_given
 from pathlens.io.results import check_not_input
@@ -58,19 +59,14 @@ def write_features(adata: AnnData, path: Place, *, overwrite: bool = False) -> N
     uns[keys.ROOT] |= {keys.ENCODER: record, keys.VERSION: keys.FORMAT_VERSION}
     obs = adata.obs.filter([keys.ARRAY_ROW, keys.ARRAY_COL])
     obs.index = obs.index.astype(object)
-    try:
-        with replacing(path) as scratch:
-            with h5py.File(scratch, "w") as file:
-                file["features"] = np.asarray(adata.X, np.float32)
-                file["features"].attrs["encoder"] = record["name"]
-                file["coords"] = np.rint(coordinates(adata) - side / 2).astype(np.int64)
-                file["coords"].attrs["patch_size_level0"] = round(side)
-                write_elem(file, keys.ROOT, {"obs": obs, "centres": coordinates(adata), "uns": uns})
-            check_free(path, overwrite)  # another program may have taken the name meanwhile
-    except (OSError, RuntimeError) as error:
-        raise PathlensError(
-            f"{path} could not be saved. Free some space, or choose another folder."
-        ) from error
+    with replacing(path) as scratch:
+        with new_hdf5(scratch) as file:
+            file["features"] = np.asarray(adata.X, np.float32)
+            file["features"].attrs["encoder"] = record["name"]
+            file["coords"] = np.rint(coordinates(adata) - side / 2).astype(np.int64)
+            file["coords"].attrs["patch_size_level0"] = round(side)
+            write_elem(file, keys.ROOT, {"obs": obs, "centres": coordinates(adata), "uns": uns})
+        check_free(path, overwrite)  # another program may have taken the name meanwhile
 
 
 def read_features(
