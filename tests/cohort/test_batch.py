@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import anndata
 import numpy as np
@@ -14,11 +15,14 @@ import pytest
 import slides
 import torch
 from distributed import Client, LocalCluster
+from subtype import slide_cohort
 
 import pathlens
 from pathlens import PathlensError, Plan, Progress, run_batch
 from pathlens.cohort import cluster
+from pathlens.cohort.orders import orders_for
 from pathlens.cohort.plan import State
+from pathlens.cohort.work import Work
 from pathlens.errors import Cancelled
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -98,6 +102,67 @@ def test_sections_are_fitted_together_past_a_bad_one(cohort, plan, scheduler, tm
     a, c = (anndata.read_h5ad(tmp_path / f"out/{name}.h5ad") for name in "ac")
     assert "together with 1 more" in " ".join(a.uns["pathlens"]["notes"])
     assert (a.obs["domain"].to_numpy() == c.obs["domain"].to_numpy()).mean() > 0.95
+
+
+def test_a_joint_fit_is_replaced_whole_or_not_at_all(cohort, plan, tmp_path):
+    plan, out = replace(plan, together=True), tmp_path / "out"
+    (cohort.parent / "b/filtered_feature_bc_matrix.h5").write_bytes(b"cut short")
+
+    def run():
+        outcomes = Work(plan, "cpu", False, Progress()).carry_out(orders_for(cohort, out, plan))
+        return [str(outcome.state) for outcome in outcomes]
+
+    assert run() == ["done", "failed", "done"]
+    os.utime(out / "a.h5ad", (1, 1))  # as if it were reviewed and saved
+    assert run() == ["skipped", "failed", "skipped"]
+    (out / "c.h5ad").unlink()
+    assert run() == ["failed"] * 3
+    assert not (out / "c.h5ad").exists()
+
+
+def test_only_the_settings_that_shape_a_result_make_it_outdated(cohort, tmp_path, monkeypatch):
+    slides.write_slide(cohort.parent / "d.tif")
+
+    def changed(**settings):
+        before, after = (
+            orders_for(cohort.parent, tmp_path / "out", plan) for plan in (Plan(), Plan(**settings))
+        )
+        return "".join(b.row.name for a, b in zip(before, after, strict=True) if a != b)
+
+    assert (changed(n_domains=3), changed(encoder="uni")) == ("abc", "d")
+    assert (changed(task="domains"), changed(together=True)) == ("d", "abc")
+    monkeypatch.chdir(tmp_path)
+    for name in ("uni", "kegg"):
+        (tmp_path / name).mkdir()
+    assert Plan(pathways="kegg", encoder="uni").anchored() == Plan(pathways="kegg", encoder="uni")
+
+
+def test_a_failed_save_leaves_the_earlier_result_guarded(cohort, plan, tmp_path):
+    order = orders_for(cohort, tmp_path, plan)[0]
+    with order.writing(order.outcome(State.DONE)):
+        anndata.AnnData().write_h5ad(order.output)
+    with pytest.raises(OSError), order.writing(order.outcome(State.DONE)):
+        raise OSError
+    os.utime(order.output, (1, 1))
+    with pytest.raises(PathlensError, match="edited"):
+        order.check(overwrite=False)
+
+
+def test_subtype_gives_what_the_single_command_does(scheduler, tmp_path):
+    model = Path(slide_cohort.__file__).parent / "saved" / "model-1"
+    (folder := tmp_path / "features").mkdir()
+    features = slide_cohort.tiles(0, 0.4)[0]
+    for encoder in ("uni", "virchow2"):
+        slide_cohort.write_features(folder / f"{encoder}.h5", features, encoder)
+    slides.write_slide(folder / "grey.tif", slides.tissue(224, 224)[..., 1])
+    plan = Plan("subtype", model=str(model))
+    summary = run_batch(folder, tmp_path / "out", plan, scheduler=scheduler)
+    assert states(summary) == {"grey": "failed", "uni": "done", "virchow2": "failed"}
+    assert "H&E" in summary["message"][0] and "encoders differ" in summary["message"][2]
+    alone = pathlens.predict_subtype(folder / "uni.h5", model)
+    assert summary["call"][1] == alone.uns["pathlens"]["subtype"]["call"]
+    batched = anndata.read_h5ad(tmp_path / "out/uni_subtype.h5ad").obs["basal_probability"]
+    np.testing.assert_allclose(batched, alone.obs["basal_probability"], atol=1e-6)
 
 
 def test_a_folder_of_slides_is_embedded_and_cut_into_domains(scheduler, tmp_path):

@@ -87,7 +87,8 @@ def run_batch(
 
 def _groups(orders: list[Order], outcomes: dict[str, Outcome], plan: Plan) -> list[list[Order]]:
     """What is left to do. Sections that are fitted together are one piece of work."""
-    groups = [orders] if plan.together else [[order] for order in orders]
+    joint = [order for order in orders if plan.together and not order.is_slide]
+    groups = [joint, *([order] for order in orders if order.is_slide or not plan.together)]
     return [g for g in groups if any(outcomes[o.row.name].state is not State.SKIPPED for o in g)]
 
 

@@ -6,8 +6,8 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -61,12 +61,20 @@ class Order:
             )
         check_free(self.output, overwrite or bool(stamp))
 
-    def stamp(self, outcome: Outcome | None = None) -> None:
-        """Without an `outcome`, only claim the name: the worker may die before it is done."""
-        stamp: dict[str, Any] = {"recipe": self.recipe}
-        if outcome is not None:
-            stamp |= {fact: getattr(outcome, fact) for fact in _FACTS}
-            stamp["output"] = _version(self.output)
+    @contextmanager
+    def writing(self, outcome: Outcome) -> Iterator[None]:
+        """Claim the name, as the worker may die between the output and its stamp."""
+        earlier = self._stamp()
+        self._restamp({"recipe": self.recipe})
+        try:
+            yield
+        except Exception:
+            self._restamp(earlier)  # or later edits of the earlier result would go unnoticed
+            raise
+        facts = {fact: getattr(outcome, fact) for fact in _FACTS}
+        self._restamp(facts | {"recipe": self.recipe, "output": _version(self.output)})
+
+    def _restamp(self, stamp: dict[str, Any]) -> None:
         with replacing(self._stamp_path) as scratch:
             scratch.write_text(json.dumps(stamp), encoding="utf-8")
 
@@ -89,8 +97,8 @@ def orders_for(cohort: Path, folder: Path, plan: Plan) -> list[Order]:
     """One order for each sample. Nothing is read but the files' sizes and dates."""
     if cohort.is_dir() and folder.is_dir() and cohort.samefile(folder):
         raise PathlensError("The results would be taken for samples. Save them in another folder.")
-    places = (plan.pathways, plan.model, plan.encoder)
-    shared = [__version__, asdict(plan), [_versions(_within(Path(p))) for p in places if p]]
+    places = {name: Path(getattr(plan, name) or "") for name in ("pathways", "model", "encoder")}
+    files = {name: _versions(_within(at)) for name, at in places.items() if at.is_absolute()}
     orders, taken = [], set()
     for row in _rows_in(cohort, folder) if cohort.is_dir() else read_cohort(cohort).rows:
         is_slide = looks_like_features(row.path) or looks_like_slide(row.path)
@@ -100,8 +108,9 @@ def orders_for(cohort: Path, folder: Path, plan: Plan) -> list[Order]:
             name = f"{name}_line_{row.line}"
         taken.add(name.casefold())
         own = [task, row.sample, row.microns_per_pixel, _versions(_inputs(row, is_slide))]
-        output = folder / f"{name}{_ENDINGS[task]}"
-        orders.append(Order(row, task, is_slide, output, json.dumps([*shared, *own])))
+        settings = plan.settings(task, is_slide)
+        recipe = json.dumps([__version__, settings, [files.get(key) for key in settings], *own])
+        orders.append(Order(row, task, is_slide, folder / f"{name}{_ENDINGS[task]}", recipe))
     if plan.together:
         recipe = json.dumps([order.recipe for order in orders if not order.is_slide])
         orders = [order if order.is_slide else replace(order, recipe=recipe) for order in orders]
@@ -109,13 +118,13 @@ def orders_for(cohort: Path, folder: Path, plan: Plan) -> list[Order]:
 
 
 def _rows_in(folder: Path, results: Path) -> list[Row]:
-    """A folder of sections' folders, .h5ad files and slides stands in for a table."""
+    """A folder of sections, slides and feature files stands in for a table."""
     found = [
         path
         for path in sorted(folder.iterdir())
         if not path.name.startswith(".")
         and path != results
-        and (looks_like_section(path) or looks_like_slide(path))
+        and (looks_like_section(path) or looks_like_slide(path) or looks_like_features(path))
     ]
     if not found:
         raise PathlensError(

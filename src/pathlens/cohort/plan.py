@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pathlens.errors import PathlensError
+from pathlens.histology.encoders import known_encoder
 from pathlens.io.files import absolute
 
 TASKS = ("auto", "domains", "embed", "subtype")
@@ -15,7 +16,7 @@ TASKS = ("auto", "domains", "embed", "subtype")
 
 @dataclass(frozen=True)
 class Plan:
-    """Everything that shapes the results. A change to any of it makes them out of date."""
+    """Everything that shapes the results. A change makes those that it shapes out of date."""
 
     task: str = "auto"
     """One of `TASKS`; "auto" finds a section's domains, and embeds a slide."""
@@ -37,9 +38,24 @@ class Plan:
     def anchored(self) -> Plan:
         """The same with absolute paths, as workers have another working folder."""
         names = {name: getattr(self, name) for name in ("pathways", "model", "encoder")}
+        if self.pathways.strip().lower() in ("wikipathways", "kegg"):
+            del names["pathways"]  # even if the results' folder is called so
+        if self.encoder and known_encoder(self.encoder):
+            del names["encoder"]
         places = {name: absolute(text) for name, text in names.items() if text}
         found: dict[str, Any] = {name: str(path) for name, path in places.items() if path.exists()}
         return replace(self, **found)
+
+    def settings(self, task: str, is_slide: bool) -> dict[str, Any]:
+        """Those that shape this task's result."""
+        names = {
+            "embed": ["encoder"],
+            "subtype": ["model", "encoder"],
+            "domains": ["n_domains", "together", "seed", "model"],
+        }[task]
+        if task == "domains":
+            names.append("encoder" if is_slide else "pathways")
+        return {name: getattr(self, name) for name in names}
 
 
 class State(StrEnum):

@@ -16,6 +16,7 @@ from pathlens import io, keys
 from pathlens.cohort.orders import Order
 from pathlens.cohort.plan import Outcome, Plan, State
 from pathlens.errors import Cancelled, PathlensError, explain
+from pathlens.histology.embedding import slide_tiles
 from pathlens.histology.encoders import DEFAULT_ENCODER
 from pathlens.io.discover import find_sample
 from pathlens.io.results import check_not_input
@@ -32,64 +33,78 @@ class Work:
     progress: Progress
 
     def carry_out(self, orders: list[Order]) -> list[Outcome]:
-        """Analyse one sample, or several together. A bad one fails alone."""
+        """Analyse one sample, or several together. One that cannot be read fails alone."""
         start = time.perf_counter()
         outcomes: dict[Order, Outcome] = {}
         data: dict[Order, AnnData] = {}
         for order in orders:
             with _failing([order], outcomes):
-                order.check(self.overwrite)
+                if len(orders) == 1:
+                    order.check(self.overwrite)
                 data[order] = self._read(order)
-        if data:
+        standing = {order: order.standing() for order in data}
+        if all(outcome.state is State.SKIPPED for outcome in standing.values()):
+            outcomes |= standing  # only the bad ones were left
+        else:
             with _failing(list(data), outcomes):
-                data = dict(zip(data, self._analyse(data), strict=True))
+                for order in data:  # all or none, or their domains would not correspond
+                    order.check(self.overwrite)
+                self._analyse(data)
         for order in [order for order in data if order not in outcomes]:
             with _failing([order], outcomes):
                 outcomes[order] = self._save(order, data[order], start)
         return [outcomes[order] for order in orders]
 
     def _read(self, order: Order) -> AnnData:
-        row, progress = order.row, self.progress
-        if not order.is_slide:
-            if order.task == "embed":
-                find_sample(row.path, row.sample)  # says so if it is missing or unknown
-                raise PathlensError(f"{row.path.name} is a section. Only slides are embedded.")
-            how: dict[str, Any] = {"image": row.image, "sample": row.sample, "progress": progress}
-            return io.read_section(row.path, microns_per_pixel=row.microns_per_pixel, **how)
-        if self.plan.together:
-            raise PathlensError(f"{row.path.name} is a slide. Only sections are fitted together.")
-        if io.looks_like_features(row.path):
-            return io.read_features(
-                row.path, slide=row.image, microns_per_pixel=row.microns_per_pixel
-            )
-        return io.read_slide(row.path, microns_per_pixel=row.microns_per_pixel, progress=progress)
-
-    def _analyse(self, data: dict[Order, AnnData]) -> list[AnnData]:
-        plan = self.plan
-        how: dict[str, Any] = {"device": self.device, "progress": self.progress}
-        order, adata = next(iter(data.items()))
+        """A section, or tiles with features; for the task subtype, with its scores."""
+        row, plan = order.row, self.plan
+        how: dict[str, Any] = {
+            "image": row.image,
+            "microns_per_pixel": row.microns_per_pixel,
+            "progress": self.progress,
+        }
         if order.task == "subtype":
-            return [pathlens.predict_subtype(adata, plan.model, encoder=plan.encoder, **how)]
-        if not order.is_slide:
-            sections = list(data.values())
-            how |= {"pathways": plan.pathways, "seed": plan.seed, "model": plan.model}
-            pathlens.find_domains(sections, plan.n_domains, **how)
-            return sections
-        if plan.model:
-            raise PathlensError("A model of domains is for sections. Leave it out for slides.")
-        if not adata.n_vars:
-            adata = pathlens.embed_slide(adata, encoder=plan.encoder or DEFAULT_ENCODER, **how)
-        if order.task == "domains":
-            pathlens.find_morphology(adata, plan.n_domains, seed=plan.seed, progress=self.progress)
-        return [adata]
+            return pathlens.predict_subtype(
+                row.path,
+                plan.model,
+                sample=row.sample,
+                encoder=plan.encoder,
+                device=self.device,
+                **how,
+            )
+        if order.is_slide:
+            self._check_for_slides(order)
+        encoder = plan.encoder or DEFAULT_ENCODER
+        if (tiles := slide_tiles(row.path, encoder=encoder, device=self.device, **how)) is not None:
+            return tiles
+        if order.task == "embed":
+            find_sample(row.path, row.sample)  # says so if it is missing or unknown
+            raise PathlensError(f"{row.path.name} is a section. Only slides are embedded.")
+        return io.read_section(row.path, sample=row.sample, **how)
+
+    def _check_for_slides(self, order: Order) -> None:
+        if order.task == "domains" and (self.plan.together or self.plan.model):
+            raise PathlensError(
+                f"{order.row.path.name} is a slide, and only sections are fitted together or with "
+                "a model of domains. Run it in a batch without them."
+            )
+
+    def _analyse(self, data: dict[Order, AnnData]) -> None:
+        plan, (order, adata) = self.plan, next(iter(data.items()))
+        how: dict[str, Any] = {"seed": plan.seed, "progress": self.progress}
+        if order.task != "domains":
+            return
+        if len(data) == 1 and io.section_info(adata).is_slide:
+            self._check_for_slides(order)
+            pathlens.find_morphology(adata, plan.n_domains, **how)
+        else:
+            how |= {"pathways": plan.pathways, "model": plan.model, "device": self.device}
+            pathlens.find_domains(list(data.values()), plan.n_domains, **how)
 
     def _save(self, order: Order, adata: AnnData, start: float) -> Outcome:
         self.progress.report("Saving")
         order.check(self.overwrite)  # the earlier result may have been edited meanwhile
         check_not_input(order.output, [order.row.path, order.row.image])
-        order.stamp()
-        write = io.write_features if order.task == "embed" else io.write_result
-        write(adata, order.output, overwrite=True)
         outcome = order.outcome(
             State.DONE,
             spots=adata.n_obs,
@@ -97,7 +112,9 @@ class Work:
             call=str(adata.uns[keys.ROOT].get(keys.SUBTYPE, {}).get("call", "")),
             seconds=round(time.perf_counter() - start, 1),
         )
-        order.stamp(outcome)
+        write = io.write_features if order.task == "embed" else io.write_result
+        with order.writing(outcome):
+            write(adata, order.output, overwrite=True)
         return outcome
 
 
