@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from pathlens.atomic import check_outputs
 from pathlens.cli.app import Overwrite, Seed, subtype
 from pathlens.errors import PathlensError
 
@@ -30,7 +31,6 @@ def label(
     from pathlens.cli.terminal import terminal_progress
     from pathlens.io.tables import write_table
     from pathlens.subtype.labelling import label_cohort
-    from pathlens.subtype.screened import check_outputs
     from pathlens.subtype.signatures import MOFFITT, read_signature
 
     if output.suffix.lower() != ".csv":
@@ -70,7 +70,7 @@ def screen(
 ) -> None:
     """Search for a gene module that separates two classes."""
     from pathlens.cli.terminal import terminal_progress
-    from pathlens.subtype.screened import FILES, check_outputs
+    from pathlens.subtype.screened import FILES
     from pathlens.subtype.screening import screen_genes
 
     outputs = [output / name for name in FILES]

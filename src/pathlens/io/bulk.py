@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -22,7 +21,6 @@ from pathlens.io.tables import Row, plain_word, to_numbers, unquoted, ways_to_re
 from pathlens.pathways.genes import canonical_names, from_ensembl, gene_index
 from pathlens.progress import Progress
 
-MAX_TABLE_MB = 2_000
 MAX_VALUES = 200_000_000
 STAGE = "Reading the expression table"
 
@@ -33,7 +31,6 @@ _CORNER = re.compile(
     "|unnamed0)*"
 )
 _ABOUT_GENES = re.compile(r"entrez.*|geneid|chr(om(osome)?)?|start|end|strand|(gene)?length")
-_TIMESTAMP = re.compile(r"\d{4}-(03|09|12)-\d\d( 00:00:00)?")
 # Of a spreadsheet, HTSeq and STAR.
 _TOTALS = re.compile(r"(?i:total|sum)|__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")
 _BLOCK = 200_000
@@ -81,8 +78,6 @@ def read_expression(source: Expression, *, progress: Progress | None = None) -> 
 
 def _read(path: Path, progress: Progress) -> pd.DataFrame:
     with reading(path, "a table"):
-        if path.stat().st_size > MAX_TABLE_MB * 10**6:
-            raise _too_large(path)
         # A bar is part of gene names. On a tie, a comma is a decimal mark.
         ways = [way for way in ways_to_read(path) if way[0] != "|"]
         separator, top, rest = max(ways, key=lambda way: (_count_numbers(way[1]), way[0] == ";"))
@@ -100,7 +95,10 @@ def _read(path: Path, progress: Progress) -> pd.DataFrame:
             names.append(block[0])
             values.append(block[1])
             if (size := size + block[1].size) > MAX_VALUES:
-                raise _too_large(path)
+                raise PathlensError(
+                    f"{path.name} is past the limit of {MAX_VALUES:,} values. "
+                    "Keep only the samples of this cohort."
+                )
     index = max(map(pd.Index, np.vstack(names).T), key=_fitness)
     return pd.DataFrame(np.vstack(values), index, [header[place] for place in places])
 
@@ -132,13 +130,6 @@ def _clean_blocks(
             if not np.isinf(values).any() and not any(name.startswith("#") for name in names[:, 0]):
                 return [(names, values)]
     return []
-
-
-def _too_large(path: Path) -> PathlensError:
-    return PathlensError(
-        f"{path.name} is past the limit of {MAX_TABLE_MB:,} MB or {MAX_VALUES:,} values. "
-        "Keep only the samples of this cohort."
-    )
 
 
 def _count_numbers(rows: list[Row]) -> int:
@@ -207,10 +198,7 @@ def _values(path: Path, cells: np.ndarray, lines: list[int], separator: str) -> 
 
 
 def _gene_name(written: str) -> str:
-    """Undo TCGA's SYMBOL|Entrez, a bare Entrez id, and a date from a spreadsheet's cell."""
-    if _TIMESTAMP.fullmatch(written):
-        day = date.fromisoformat(written[:10])
-        return f"{day.day}-{ {3: 'Mar', 9: 'Sep', 12: 'Dec'}[day.month] }"
+    """Undo TCGA's SYMBOL|Entrez and a bare Entrez id."""
     parts, entrez = written.split("|"), gene_index("human").entrez
     if len(parts) == 1:
         return entrez.get(written, written)

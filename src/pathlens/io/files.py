@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from pathlens.errors import Cancelled, PathlensError
+from pathlens.io.limits import MAX_TEXT_MB
 
 
 def absolute(path: str | PathLike[str]) -> Path:
@@ -31,6 +32,11 @@ def open_binary(path: Path) -> IO[bytes]:
 def read_text(path: Path) -> str:
     """The text of a UTF-8 file that may be gzipped."""
     with reading(path, "text"), open_binary(path) as file:
+        if path.stat().st_size > MAX_TEXT_MB * 10**6:
+            raise PathlensError(
+                f"{path.name} is larger than {MAX_TEXT_MB:,} MB, the limit for a table. Check that "
+                "it is the right file, and keep only the samples that you need."
+            )
         return file.read().decode("utf-8-sig")
 
 
@@ -71,6 +77,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise
     except FileNotFoundError as error:
         raise PathlensError(f"{path} does not exist. Check the path.") from error
+    except IsADirectoryError as error:
+        raise PathlensError(f"{path} is a folder. Choose a file in it.") from error
     except PermissionError as error:
         raise PathlensError(f"{path} may not be read. Check its permissions.") from error
     except UnicodeDecodeError as error:

@@ -7,6 +7,7 @@ from pathlens.errors import PathlensError
 MAX_SPOTS: Final = 3_000_000
 """Above an 11 mm Visium HD area in 8 µm bins, and below a 6.5 mm one in 2 µm bins."""
 MAX_GENES: Final = 250_000
+MAX_TEXT_MB: Final = 2_000
 MAX_IMAGE_SIDE: Final = 500_000
 """Pixels along one side of an image that is read in pieces (TIFF and slide formats)."""
 MAX_DECODED_PIXELS: Final = 1_500_000_000

@@ -17,6 +17,7 @@ from pathlens.io.files import open_binary, plain_name, read_text, reading
 
 SEPARATORS = "\t,;| "
 HEADER_ROWS = 50  # how far down a header is looked for
+_UNSPLIT = re.compile(r"[\t,;|]")  # in a header, the sign of a wrong separator
 _FORMULA = re.compile(r"'*\s*[=+@-](?![\d.]*$)")
 
 Row = tuple[int, list[str]]  # line number and cells
@@ -48,6 +49,8 @@ def read_table(
                 places = _find_columns(path, header, columns, required)
                 if places and others and sum(map(bool, header[1:])) == 0:
                     continue  # a title, or the wrong separator
+                if places and separator == " " and _wider_than_rest(header, top[at + 1 :]):
+                    continue  # a title with a column's name among its words
                 if places:
                     if others:
                         places |= _other_columns(path, header, places)
@@ -74,6 +77,10 @@ def read_table(
         f"{path.name} needs a header row that names these columns: {wanted}. "
         f"It starts with: {' '.join(seen)[:80]}"
     )
+
+
+def _wider_than_rest(header: list[str], rest: list[Row]) -> bool:
+    return bool(rest) and all(len(cells) < len(header) for _, cells in rest)
 
 
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
@@ -120,7 +127,7 @@ def _find_columns(
     path: Path, header: list[str], columns: Mapping[str, Sequence[str]], required: list[str]
 ) -> dict[str, int]:
     """Where each wanted column is, or nothing if this row is not the header."""
-    folded = [plain_word(cell) for cell in header]
+    folded = [cell if _UNSPLIT.search(cell) else plain_word(cell) for cell in header]
     places: dict[str, int] = {}
     for name, accepted in columns.items():
         for key in map(plain_word, (name, *accepted)):

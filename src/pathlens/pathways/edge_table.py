@@ -48,7 +48,7 @@ def _pathways(path: Path, table: pd.DataFrame, progress: Progress) -> Iterator[P
     gene = pathway_genes({*table["source"].tolist(), *table["target"].tolist()})
     # Ids become column names in an .h5ad, where a slash would start a group.
     table = table.assign(id=table["pathway"].str.replace("/", "_"))
-    for _, rows in table.groupby(table["id"].str.casefold()):
+    for _, rows in table.groupby(table["id"].str.normalize("NFKC").str.casefold().str.rstrip(".")):
         progress.check()
         pairs = list(zip(rows["source"].tolist(), rows["target"].tolist(), strict=True))
         yield Pathway(

@@ -14,8 +14,10 @@ from pathlens.pathways import shipped
 
 _GENOME = re.compile(r"(?:(?P<human>GRCH\d\d|HG\d\d)|GRCM\d\d|MM\d\d?)(?:[.-][\w.-]*?)?_+(?=[^_])")
 _ENSEMBL = re.compile(r"ENS(?P<mouse>MUS)?G\d{11}")
-_DATE = re.compile(r"0?(\d\d?)[- ](MAR|SEP|DEC)T?|(MAR|SEP|DEC)T?[- ]0?(\d\d?)")
-_DATE_STEMS = {"MAR": "MARCH", "SEP": "SEPT", "DEC": "DEC"}
+# How Excel writes a month, in English and in German.
+_MONTHS = {"MAR": 3, "MÄR": 3, "MRZ": 3, "SEP": 9, "SEPT": 9, "OCT": 10, "OKT": 10, "DEC": 12}
+_DATE = re.compile(r"\d+[-/ ]+\w+([-/ ]+\d+([- ][\d:-]+)?)?|\w{3,4}[- ]\d\d?")
+_DATE_STEMS = {3: "MARCH", 9: "SEPT", 10: "OCT", 12: "DEC"}
 # 1-Mar and 2-Mar are also what Excel makes of MARC1 and MARC2.
 _ODD_DATES = {"MARCH1": "", "MARCH2": "", "SEPT15": "SEP15"}
 # An id that was withdrawn, and that Moffitt's list still uses.
@@ -77,14 +79,30 @@ class GeneIndex:
         if hit := self.exact(name):
             return hit
         name = _FROM_R.sub("", name).replace(".", "-")
-        if date := _DATE.fullmatch(name):
-            name = _DATE_STEMS[date[2] or date[3]] + (date[1] or date[4])
-            name = _ODD_DATES.get(name, name)
+        if dates := {f"{_DATE_STEMS[m]}{day}" for m, day in _dates(name) if m in _DATE_STEMS}:
+            name = dates.pop()
+            name = "" if dates else _ODD_DATES.get(name, name)
         if hit := self.exact(name):
             return hit
         if (repeat := _REPEAT.fullmatch(name)) and repeat[1] in self.current:
             return Hit(Evidence.REPEAT, self.current[repeat[1]])
         return None
+
+
+def _dates(name: str) -> list[tuple[int, int]]:
+    """Each month and number that a spreadsheet could have turned into this date."""
+    parts = re.findall(r"\w+", name) if len(name) < 20 and _DATE.fullmatch(name) else []
+    match [int(part) if part.isdecimal() else part for part in parts]:
+        case [int(day), str(month)] | [str(month), int(day)] | [int(day), str(month), int()]:
+            return [(_MONTHS.get(str(month), 0), day)]
+        case [int(year), int(month), int(day), *_] if year > 1900:
+            readings = [(month, day)]
+        case [int(first), int(second), int(year), *_]:
+            readings = [(first, second), (second, first)]
+        case _:
+            return []
+    # In some countries SEPT2 becomes the first of September 2002.
+    return readings + [(m, year % 100) for m, day in readings if day == 1 and year % 100 <= 15]
 
 
 @cache

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pathlens.atomic import check_free
+from pathlens.atomic import check_outputs, filling
 from pathlens.errors import PathlensError
 from pathlens.io.tables import read_table, write_table
 from pathlens.pathways.genes import canonical_names, pathway_genes
@@ -43,14 +43,15 @@ class GeneModule:
     ) -> None:
         """Write edges.csv, laplacian.csv and module.csv, which is `table` if one is given."""
         folder, genes = Path(folder).expanduser(), np.array(self.genes, object)
-        for name in FILES:
-            check_free(folder / name, overwrite)
+        check_outputs([folder / name for name in FILES], overwrite)
         first, second = np.nonzero(np.triu(self.weights))
         ends = {"source": genes[first], "target": genes[second]}
-        write_table(pd.DataFrame({**ends, "weight": self.weights[first, second]}), folder / EDGES)
+        edges = pd.DataFrame({**ends, "weight": self.weights[first, second]})
         laplacian = pd.DataFrame(self.laplacian, pd.Index(genes, name="gene"), genes)
-        write_table(laplacian.reset_index(), folder / LAPLACIAN)
-        write_table(self.table if table is None else table, folder / GENES)
+        with filling(folder, FILES) as scratch:
+            write_table(edges, scratch / EDGES)
+            write_table(laplacian.reset_index(), scratch / LAPLACIAN)
+            write_table(self.table if table is None else table, scratch / GENES)
 
 
 def unit_ranks(values: np.ndarray) -> np.ndarray:
@@ -103,12 +104,19 @@ def read_module(folder: str | PathLike[str]) -> GeneModule:
                 f"{folder} has no {name}. Choose a folder that 'pathlens subtype screen' wrote."
             )
     listed = read_table(folder / GENES, {"gene": ("symbol",)})["gene"]
-    genes = pd.Index(listed[listed != ""].unique())
-    _check_size(len(genes))
+    listed = listed[(listed != "") & ~listed.str.upper().duplicated()]
+    _check_size(len(listed))
+    genes = pd.Index(canonical_names(pd.DataFrame(index=listed)))
     edges = read_table(
         folder / EDGES, {"source": (), "target": (), "weight": ()}, numeric=["weight"]
     )
-    first, second = (genes.get_indexer(edges[end]) for end in ("source", "target"))
+    # A spreadsheet may have changed a name in one of the two files.
+    symbol = pathway_genes([*edges["source"], *edges["target"]])
+    place = {name: at for names in (genes, listed) for at, name in enumerate(names.str.upper())}
+    first, second = (
+        np.array([place.get(name.upper(), place.get(symbol[name].upper(), -1)) for name in ends])
+        for ends in (edges["source"], edges["target"])
+    )
     inside = (first >= 0) & (second >= 0) & (first != second)
     weights = np.zeros((len(genes), len(genes)))
     weights[first[inside], second[inside]] = edges["weight"].abs().to_numpy()[inside]

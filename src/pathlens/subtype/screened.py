@@ -6,13 +6,11 @@ import json
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 
-from pathlens.atomic import check_free
-from pathlens.errors import PathlensError
+from pathlens.atomic import check_outputs, filling
 from pathlens.io.tables import write_table
 from pathlens.progress import Progress
 from pathlens.subtype import module
@@ -72,11 +70,8 @@ class Screening:
         from pathlens.plots.subtype_rna import SCREENING
 
         folder, progress = Path(folder).expanduser(), progress or Progress()
-        check_outputs([folder / name for name in FILES], overwrite)
-        folder.mkdir(parents=True, exist_ok=True)
-        # Nothing is replaced until everything is written, so that two runs are never mixed.
-        with TemporaryDirectory(".partial", ".", folder) as name:
-            scratch = Path(name)
+        check_outputs(outputs := [folder / name for name in FILES], overwrite)
+        with filling(folder, FILES) as scratch:
             self.module.save(scratch, table=self.genes)
             for table in _TABLES:
                 write_table(getattr(self, table), scratch / f"{table}.csv")
@@ -84,13 +79,4 @@ class Screening:
                 progress.report("Saving the module", done, len(_FIGURES))
                 save_figure(scratch / f"{figure}.png", SCREENING[figure], self, dpi=200)
             (scratch / METRICS).write_text(json.dumps(self.metrics, indent=2) + "\n")
-            for file in FILES:
-                (scratch / file).replace(folder / file)
-
-
-def check_outputs(outputs: list[Path], overwrite: bool, *inputs: Path | None) -> None:
-    """Refuse, before any work, to replace an input, or an earlier result unasked."""
-    for output in outputs:
-        if output.exists() and any(i and i.exists() and output.samefile(i) for i in inputs):
-            raise PathlensError(f"{output} is one of the inputs. Save the result elsewhere.")
-        check_free(output, overwrite)
+            check_outputs(outputs, overwrite)  # another run may have written here meanwhile

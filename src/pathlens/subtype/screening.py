@@ -12,14 +12,13 @@ import pandas as pd
 from pathlens.errors import PathlensError
 from pathlens.io.bulk import Expression, read_expression
 from pathlens.io.sample_labels import SampleLabels, read_sample_labels, two_classes
-from pathlens.io.tables import read_table
 from pathlens.pathways.genes import pathway_genes
 from pathlens.progress import Progress
 from pathlens.subtype.enrichment import enrich, read_gene_sets
 from pathlens.subtype.module import GeneModule
 from pathlens.subtype.screened import Screening
 from pathlens.subtype.search import Found, auroc, search
-from pathlens.subtype.signatures import GENE_HEADERS
+from pathlens.subtype.signatures import read_gene_list
 from pathlens.subtype.splits import Grouping
 
 MAX_DRAWS = 30_000
@@ -59,7 +58,9 @@ def screen_genes(
     # A table may hold its own labels, as a column of numbers.
     allowed = table.columns != known.first.name
     if pool is not None:
-        allowed &= table.columns.isin(pathway_genes(_pool(pool)).values())
+        listed = read_gene_list(pool) if isinstance(pool, str | PathLike) else pool
+        allowed &= table.columns.isin(pathway_genes(listed).values())
+        progress.report("Screening", note=f"{allowed.sum():,} genes of the pool were measured.")
     first, raw = known.first.to_numpy(), table.loc[known.first.index].to_numpy()
     fold = _folds(known, folds, seed)
 
@@ -126,12 +127,6 @@ def _labels(labels: File | pd.Series, samples: pd.Index, column: str | None) -> 
     first, names = two_classes(labels.reindex(samples))
     first = first.dropna() == 1
     return SampleLabels(first, names, first.index.to_series())
-
-
-def _pool(pool: File | Iterable[str]) -> Iterable[str]:
-    if not isinstance(pool, str | PathLike):
-        return pool
-    return read_table(Path(pool).expanduser(), {"gene": GENE_HEADERS}, headerless=True)["gene"]
 
 
 def _folds(known: SampleLabels, folds: int, seed: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,15 +12,16 @@ import pandas as pd
 
 from pathlens.errors import PathlensError
 from pathlens.io.discover import some
+from pathlens.io.files import reading
 from pathlens.io.sample_labels import PDAC, two_classes
-from pathlens.io.tables import read_table
+from pathlens.io.tables import read_table, ways_to_read
 from pathlens.pathways.genes import pathway_genes
 
 MIN_GENES = 3
 """Of each set, among the measured genes."""
-GENE_HEADERS = ("symbol", "gene symbol", "symbol current", "gene name", "genes")
+_GENE_HEADERS = ("symbol", "gene symbol", "symbol current", "gene name", "genes")
 _COLUMNS = {
-    "gene": GENE_HEADERS,
+    "gene": _GENE_HEADERS,
     "set": ("subtype", "class", "programme", "program", "signature", "label", "group"),
 }
 
@@ -114,6 +116,19 @@ MOFFITT = Signature(
     # All these are about 5% of the RNA of pure tumour, so this is a spot that is 15% tumour.
     min_share=0.0075,
 )
+
+
+def read_gene_list(path: str | PathLike[str]) -> set[str]:
+    """The column of genes; or without such a header, every word, however they are laid out."""
+    path = Path(path).expanduser()
+    with suppress(PathlensError):
+        return set(read_table(path, {"gene": _GENE_HEADERS})["gene"])
+    with reading(path, "a list of genes"):
+        rows = [cells for _, top, rest in ways_to_read(path) for _, cells in (*top, *rest)]
+    words = {word for cells in rows for word in cells}
+    numbers = set(filter(str.isdigit, words))
+    # Beside names, numbers are ranks or counts. Alone, they are Entrez ids.
+    return words - numbers if sum(word[:1].isalpha() for word in words) > 3 else words
 
 
 def read_signature(path: str | PathLike[str]) -> Signature:

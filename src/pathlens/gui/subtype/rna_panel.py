@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox, QFileDialog, QSpinBox, QWidget
 
+from pathlens.atomic import check_outputs
 from pathlens.errors import PathlensError
 from pathlens.gui.dialogs import ask_where
 from pathlens.gui.fields import PathField, titled
@@ -155,7 +156,6 @@ class RnaPanel(QWidget):
 
     def _save_labels(self) -> None:
         from pathlens.io.tables import write_table
-        from pathlens.subtype.screened import check_outputs
 
         expression = self.expression.path()
         start = str(expression.with_name("subtype_labels.csv"))
@@ -165,7 +165,7 @@ class RnaPanel(QWidget):
         try:
             check_outputs([chosen[0]], chosen[1], expression)
             write_table(self._labelled, chosen[0])
-        except (PathlensError, OSError) as error:
+        except PathlensError as error:
             self.message.explain(error)
         else:
             self.message.say(f"Saved {chosen[0].name}.")
@@ -192,16 +192,13 @@ class RnaPanel(QWidget):
             "seed": self.seed.value(),
         }
         start = str(expression.with_name("gene_module"))
-        if not (
-            chosen := QFileDialog.getSaveFileName(self, "Name a new folder for the module", start)[
-                0
-            ]
-        ):
+        chosen, _ = QFileDialog.getSaveFileName(self, "Name a new folder for the module", start)
+        if not chosen:
             return
         folder = Path(chosen)
 
         def work(progress: Progress) -> tuple[str, dict[str, Topic]]:
-            from pathlens.subtype.screened import FILES, check_outputs
+            from pathlens.subtype.screened import FILES
             from pathlens.subtype.screening import screen_genes
 
             check_outputs([folder / name for name in FILES], False)
