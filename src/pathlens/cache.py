@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
-from pathlens.atomic import replacing
+from pathlens.atomic import replacing, saving
 
 KEPT_FILES = 32
 """In each folder of `Cached` arrays; the oldest go first."""
@@ -20,7 +20,8 @@ KEPT_FILES = 32
 def cache_dir(name: str) -> Path:
     """Return one folder of the cache, private to the user. `PATHLENS_CACHE` moves the cache."""
     folder = _root() / name
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with saving(folder, "Set PATHLENS_CACHE to a folder that you may write to."):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 
 

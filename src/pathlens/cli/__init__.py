@@ -16,6 +16,7 @@ _MODULES = (
     *("view", "domains", "stats", "extend", "export"),
     *("embed", "subtype_rna", "subtype_model", "batch", "doctor"),
 )
+_INTERRUPTED = 130  # the status that shells, and typer, give to Ctrl-C
 
 
 def commands() -> "Typer":
@@ -32,6 +33,11 @@ def main() -> None:
     gc.set_threshold(50_000)  # importing torch makes millions of objects, none of them garbage
     try:
         commands()()
+    except (KeyboardInterrupt, SystemExit) as stop:
+        if isinstance(stop, SystemExit) and stop.code != _INTERRUPTED:
+            raise
+        print("Stopped. Earlier results are whole; run it again to finish.", file=sys.stderr)
+        sys.exit(_INTERRUPTED)
     except Exception as error:
         print(f"Error: {explain(error)}", file=sys.stderr)
         sys.exit(1)

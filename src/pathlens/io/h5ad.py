@@ -8,6 +8,7 @@ from typing import Any
 import h5py
 import numpy as np
 from anndata import AnnData, read_h5ad
+from scipy.sparse import issparse
 
 from pathlens import keys
 from pathlens.errors import PathlensError
@@ -37,7 +38,11 @@ def load_h5ad(path: Path) -> AnnData:
             check_size(path.name, _length(file["obs"]), _length(file["var"]))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".* names are not unique")
-            return read_h5ad(path)
+            adata = read_h5ad(path)
+        for matrix in (adata.X, getattr(adata.raw, "X", None), *adata.layers.values()):
+            if issparse(matrix):
+                matrix.check_format()  # scipy would follow a damaged index out of its memory
+        return adata
 
 
 def check_version(version: h5py.Dataset | None, path: Path) -> None:
