@@ -18,9 +18,14 @@ COHORTS = {
     "TCGA": "tcga_paad_bulk/expression_rsem_3018genes.tsv.gz",
     "three cohorts": "pdacmoc_3cohorts/expression_scaled.tsv.gz",
 }
+CROSSED = "TCGA in the three cohorts' table"
 
 
 def cohort(name):
+    if name == CROSSED:
+        table, path = cohort("three cohorts")[0], cohort("TCGA")[2]
+        basal = read_sample_labels(path, table.index, "moffitt").first
+        return table.loc[basal.index], basal, path
     path = DATA / "pdac" / COHORTS[name]
     table = read_expression(path)
     basal = read_sample_labels(path.with_name("labels.tsv"), table.index, "moffitt").first
@@ -41,7 +46,7 @@ def agreement(chance, basal):
 
 
 def labels():
-    for name in COHORTS:
+    for name in (*COHORTS, CROSSED):
         table, basal, _ = cohort(name)
         found = label_cohort(table)
         right = (found["call"] == "basal-like") == basal.to_numpy()
@@ -72,11 +77,9 @@ def spots():
         runs = [as_spots(rng.multinomial(depth, shares), table.columns) for _ in range(20)]
         yield f"TCGA at {depth:,}", pd.DataFrame(agreement(run, basal) for run in runs).mean()
     # These are scaled logs with no units, so their spread has to be assumed.
-    table, basal, _ = cohort("three cohorts")
-    yield (
-        "three cohorts",
-        agreement(as_spots(np.rint(100 * np.exp(2 * table)), table.columns), basal),
-    )
+    for name in ("three cohorts", CROSSED):
+        table, basal, _ = cohort(name)
+        yield name, agreement(as_spots(np.rint(100 * np.exp(2 * table)), table.columns), basal)
 
 
 def coverage():
