@@ -91,6 +91,21 @@ def peer(folder):
         np.save(Path(folder) / "times.npy", timed(partial(extract, slide)))
 
 
+def at_40x(path, size):
+    """A part of the biopsy, enlarged and saved as an Aperio scanner would."""
+    import tifffile
+
+    from pathlens.io.images import open_pyramid
+
+    side = round(4000 * 0.5044 / size)
+    pixels = open_pyramid(BIOPSY).read(4500, 6000, 4000, 4000, side, side)
+    header = f"Aperio Image Library\n{side}x{side}|MPP = {size}"
+    tifffile.imwrite(
+        path, pixels, tile=(256, 256), compression="jpeg", description=header, metadata=None
+    )
+    return path
+
+
 def rates(python, count=384):
     from pathlens import Progress, io
     from pathlens.histology.embedding import embed_tiles, read_tiles, ready_network
@@ -110,6 +125,10 @@ def rates(python, count=384):
         tiles = tile_slide(io.read_slide(slide))[: int(count)].copy()
         for name in ("pathlens", "pathlens, from the cache"):
             times[name] = timed(lambda: embed_tiles(tiles, device="cpu"))
+        for size in (0.2525, 0.2275):  # the second is resampled
+            scan = tile_slide(io.read_slide(at_40x(Path(folder) / f"{size}.svs", size)))
+            seconds = timed(partial(embed_tiles, scan, device="cpu"))
+            times[f"pathlens, SVS at {size} µm"] = seconds * len(xy) / scan.n_obs
         precision, network.precision = network.precision, None
         os.environ["PATHLENS_CACHE"] = f"{folder}/exact"
         times["pathlens, float32"] = timed(lambda: embed_tiles(tiles, device="cpu"))
@@ -181,13 +200,14 @@ def sizes(*sides):
 def crowded(folder):
     """All steps on 200,000 tiles. Only every 500th batch is read and encoded, to save an hour."""
     from pathlens import Progress, io
-    from pathlens.histology import embedding, morphology, network
-    from pathlens.io.slides import with_tiles
+    from pathlens.histology import embedding, morphology, network, tiling
 
-    path = made_up()["write_huge_slide"](Path(folder) / "a.tif", HUGE, (0, HUGE[0], 0, HUGE[1]))
-    cells = np.argwhere(np.ones((500, 400)))
-    tiles = with_tiles(io.read_slide(path), (cells + 0.5) * 200, cells, 100)
+    whole = (0, HUGE[0], 0, HUGE[1])
+    path = made_up()["write_huge_slide"](Path(folder) / "a.tif", HUGE, whole, (1, 2, 8, 32))
     loaded = embedding.ready_network("densenet121", "cpu", Progress())
+    tiles = tiling.tile_slide(io.read_slide(path), tile_um=100)
+    if tiles.n_obs < 200_000:
+        raise SystemExit(f"Only {tiles.n_obs:,} tiles were found.")
     read, run, rng = embedding.read_tiles, network.Network.__call__, np.random.default_rng(0)
     embedding.read_tiles = lambda *how: read(*how) if rng.random() < 0.002 else how[1]
     network.Network.__call__ = lambda self, batch: (

@@ -211,3 +211,15 @@ def test_what_is_no_slide_gets_a_plain_message(tmp_path):
     with pytest.raises(PathlensError, match="Open it as a slide"):
         io.read_section(tmp_path / "text.svs")
     assert not io.looks_like_slide(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["CMU-1-Small-Region.svs", "tcga-cr-7395-01a-01-ts1.svs"])
+def test_an_aperio_slide_has_openslides_pixels(data, name):
+    from openslide import OpenSlide
+
+    path = data / "slides" / name
+    ours = io.open_image(io.read_slide(path, microns_per_pixel=0.5)).square(1150, 1250, 500)
+    with OpenSlide(path) as slide:
+        np.testing.assert_array_equal(
+            ours, slide.read_region((900, 1000), 0, (500, 500)).convert("RGB")
+        )

@@ -1,5 +1,6 @@
 """Open image files as pyramids: slides through OpenSlide, TIFF through tifffile, else Pillow."""
 
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
@@ -106,12 +107,23 @@ def _slide_planes(path: Path) -> list[Plane] | None:
         corner = (round(left * step), round(top * step))
         with reading(path, "an image"):
             region = slide.read_region(corner, level, (right - left, bottom - top))
-        return to_rgb(np.asarray(region))
+        white = Image.new("RGB", region.size, "white")
+        white.paste(region, mask=region)
+        return np.asarray(white)
 
-    return [
+    planes = [
         Plane(height, width, partial(fetch, level), slide.level_downsamples[level])
         for level, (width, height) in enumerate(slide.level_dimensions)
     ]
+    if slide.properties["openslide.vendor"] == "aperio":
+        from tifffile import COMPRESSION, TiffFile
+
+        # Its finest level is a plain TIFF page, which we read three times as fast as OpenSlide.
+        with TiffFile(path) as tiff:
+            if (page := tiff.pages.first).compression == COMPRESSION.JPEG:
+                direct = partial(_fetch_pages, path, [_TiffPage(path, page)], 0)
+                planes[0] = replace(planes[0], fetch=direct)
+    return planes
 
 
 def _tiff_planes(path: Path) -> list[Plane] | None:
