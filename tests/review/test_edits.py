@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 import shapely
+import synthetic
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from review.reviewed import around, domains, marked, result, set_domains, tiles
 
 import pathlens
@@ -118,3 +120,12 @@ def test_edits_follow_a_slide_through_other_tiles_and_through_none(tmp_path):
         set_domains(fine, [0] * 32)
         assert domains(fine).tolist() == (["1"] * 4 + ["Right"] * 4) * 4
         assert marked(fine, "Corner") == [6, 7, 14, 15]
+
+
+def test_embedding_a_slide_keeps_what_was_drawn_on_it(tmp_path):
+    Image.fromarray(synthetic.picture(synthetic.visium())).save(tmp_path / "slide.png")
+    slide = pathlens.read_slide(tmp_path / "slide.png", microns_per_pixel=0.5)
+    annotate(slide, shapely.box(0, 0, 9000, 600), "Top", note="mine")
+    made = pathlens.embed_slide(slide, encoder="texture")
+    assert notes(made) == [("Top, region 1", "mine")]
+    assert marked(made, "Top") == np.flatnonzero(made.obsm["spatial"][:, 1] < 600).tolist() != []

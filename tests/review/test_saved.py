@@ -15,6 +15,7 @@ from pathlens.review import autosave
 from pathlens.review.annotations import annotate, edit_class
 from pathlens.review.labellings import labellings
 from pathlens.review.regions import notes, regions
+from pathlens.review.rerunning import write_run
 
 SAVED = Path(__file__).parent / "saved" / "result-2.h5ad"
 
@@ -65,6 +66,15 @@ def test_the_users_own_data_are_never_replaced_but_a_result_is(tmp_path):
     assert own.read_bytes() == content
     check_output(saved, True, [saved])
     pathlens.write_result(adata, saved, overwrite=True)
+
+
+def test_a_new_run_of_the_same_data_keeps_the_edits_in_the_file_that_it_replaces(tmp_path):
+    adata, path = reviewed(), tmp_path / "a.h5ad"
+    pathlens.write_result(adata, path)
+    write_run(result(synthetic.visium(6, 8, image=False)), path, overwrite=True)
+    assert same_review(pathlens.read_section(path), adata)
+    write_run(result(), path, overwrite=True)
+    assert not notes(pathlens.read_section(path))
 
 
 def test_an_autosave_is_small_private_and_for_the_same_data_only(tmp_path, monkeypatch):

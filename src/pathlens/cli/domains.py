@@ -146,6 +146,7 @@ def _pathways(source: str, accepted: bool) -> "Collection":
 
 def finish(adata: "AnnData", output: Path | None, overwrite: bool, progress: "Progress") -> str:
     from pathlens.io import section_info
+    from pathlens.review.rerunning import write_run
 
     rows = "tiles" if section_info(adata).is_slide else "spots"
     summary = (
@@ -155,5 +156,5 @@ def finish(adata: "AnnData", output: Path | None, overwrite: bool, progress: "Pr
     if output is None:
         return summary
     progress.report("Saving the result")
-    pathlens.write_result(adata, output, overwrite=overwrite)
+    write_run(adata, output, overwrite=overwrite)
     return f"{summary} Saved to {output}."

@@ -55,6 +55,7 @@ def embed(
     from pathlens.histology.embedding import embed_slide
     from pathlens.io.features import check_features_output
     from pathlens.io.results import check_not_input
+    from pathlens.review.rerunning import write_run
 
     check_not_input(output, (slide, features, weights, regions))
     as_result = output.suffix.lower() == ".h5ad"
@@ -81,7 +82,7 @@ def embed(
                 progress=progress,
             )
         progress.report("Saving the features")
-        (io.write_result if as_result else io.write_features)(tiles, output, overwrite=overwrite)
+        (write_run if as_result else io.write_features)(tiles, output, overwrite=overwrite)
     what = encoders.describe_features(encoders.encoder_record(tiles))
     print(f"Saved {tiles.n_obs:,} tiles with {what} to {output}.")
 

@@ -109,6 +109,7 @@ def predict(
     from pathlens import io
     from pathlens.cli.terminal import terminal_progress
     from pathlens.histology.encoders import find_encoder
+    from pathlens.review.rerunning import write_run
     from pathlens.subtype.predict import predict_subtype
 
     io.check_output(output, overwrite, [source])
@@ -138,7 +139,7 @@ def predict(
             progress=progress,
         )
         progress.report("Saving the result")
-        io.write_result(adata, output, overwrite=overwrite)
+        write_run(adata, output, overwrite=overwrite)
     record = adata.uns[keys.ROOT][keys.SUBTYPE]
     print(f"Call: {record['call']}", record["summary"], f"Saved to {output}.", sep="\n")
 

@@ -48,9 +48,9 @@ def check_not_input(path: Path, inputs: Inputs = (), adata: anndata.AnnData | No
         raise PathlensError(f"{path.name} is the section's own data. Choose another name.")
 
 
-def is_saved_result(path: Path) -> bool:
+def is_saved_result(path: Path, holding: str = keys.VERSION) -> bool:
     with suppress(OSError), h5py.File(path, "r") as file:
-        return f"uns/{keys.ROOT}/{keys.VERSION}" in file
+        return f"uns/{keys.ROOT}/{holding}" in file
     return False
 
 

@@ -105,20 +105,30 @@ def with_tiles(slide: AnnData, xy: np.ndarray, cells: np.ndarray, side_um: float
     record["pitch_um"] = record["spot_um"] = float(side_um)
     for entry in tiles.uns.get(keys.IMAGES, {}).values():
         entry["scalefactors"]["spot_diameter_fullres"] = side_um / record["microns_per_pixel"]
-    return tiles
+    return _reviewed_as(slide, tiles)
 
 
 def with_features(tiles: AnnData, features: np.ndarray, encoder: Record) -> AnnData:
     """The same tiles or spots with features, and without what was found from earlier ones."""
     uns = description(tiles)
     uns.setdefault(keys.ROOT, {})[keys.ENCODER] = encoder
-    return AnnData(
+    made = AnnData(
         features,
         obs=tiles.obs.filter([keys.ARRAY_ROW, keys.ARRAY_COL]).copy(),
         var=pd.DataFrame(index=[f"feature_{i}" for i in range(features.shape[1])]),
         obsm={keys.SPATIAL: np.array(tiles.obsm[keys.SPATIAL], np.float64)},
         uns=uns,
     )
+    return _reviewed_as(tiles, made)
+
+
+def _reviewed_as(old: AnnData, new: AnnData) -> AnnData:
+    """A person's edits outlast other tiles and other features."""
+    if keys.REVIEW in old.uns.get(keys.ROOT, {}):
+        from pathlens.review.edits import carry_edits
+
+        carry_edits(old, new)
+    return new
 
 
 def description(adata: AnnData) -> Record:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from itertools import filterfalse
 from pathlib import Path
@@ -10,17 +9,14 @@ from typing import TYPE_CHECKING
 
 import anndata
 import h5py
-import numpy as np
 
 from pathlens import keys
 from pathlens.atomic import replacing, signature, writer_runs
 from pathlens.cache import cache_dir
 from pathlens.errors import PathlensError
 from pathlens.io.files import reading
-from pathlens.io.geometry import coordinates
-from pathlens.io.info import section_info
 from pathlens.io.results import write_compressed
-from pathlens.review.snapshots import Snapshot
+from pathlens.review.snapshots import Snapshot, identity
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -30,12 +26,12 @@ FOLDER = "autosave"
 
 def new_autosave(adata: AnnData) -> Path:
     """A name of its own, so that two windows on the same data do not overwrite one another."""
-    return cache_dir(FOLDER) / f"{_identity(adata)}-{signature()}.h5"
+    return cache_dir(FOLDER) / f"{identity(adata)}-{signature()}.h5"
 
 
 def autosaves(adata: AnnData) -> list[Path]:
     """Those of the same section or slide that no other napari has open, the newest first."""
-    found = cache_dir(FOLDER).glob(f"{_identity(adata)}-*.h5")
+    found = cache_dir(FOLDER).glob(f"{identity(adata)}-*.h5")
     return sorted(filterfalse(writer_runs, found), key=os.path.getmtime, reverse=True)
 
 
@@ -52,14 +48,3 @@ def read_autosave(path: Path) -> Snapshot:
         if content.pop(keys.VERSION) > keys.FORMAT_VERSION:
             raise PathlensError("A newer napari-pathlens made these edits. Update to restore them.")
         return Snapshot(**content)
-
-
-def _identity(adata: AnnData) -> str:
-    """The same before and after an analysis, and wherever the files are moved."""
-    stored = adata.uns.get(keys.ROOT, {})
-    info = section_info(adata)
-    inputs = sorted(map(str, stored.get(keys.CHECKSUMS, {}).values())) or [info.name]
-    digest = hashlib.sha256(" ".join(inputs).encode())
-    if not info.is_slide:  # one file can hold several sections; a slide's tiles can change
-        digest.update(np.ascontiguousarray(coordinates(adata)).data)
-    return digest.hexdigest()[:32]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from scipy.spatial import KDTree
 
 from pathlens import keys
 from pathlens.io.geometry import coordinates
+from pathlens.io.info import section_info
 from pathlens.review import record
 from pathlens.review.annotations import editing
 from pathlens.review.locating import pitch_of, places
@@ -71,6 +73,17 @@ class Snapshot:
         old = old.astype(dict.fromkeys(named, "category"))
         record.update(adata, **{_ASIDE: old[bare & touched].reset_index(drop=True)})
         return {key: old[key].array.take(under, allow_fill=True) for key in named}
+
+
+def identity(adata: AnnData) -> str:
+    """The same before and after an analysis, and wherever the files are moved."""
+    stored = adata.uns.get(keys.ROOT, {})
+    info = section_info(adata)
+    inputs = sorted(map(str, stored.get(keys.CHECKSUMS, {}).values())) or [info.name]
+    digest = hashlib.sha256(" ".join(inputs).encode())
+    if not info.is_slide:  # one file can hold several sections; a slide's tiles can change
+        digest.update(np.ascontiguousarray(coordinates(adata)).data)
+    return digest.hexdigest()[:32]
 
 
 def _covering(centres: np.ndarray, sides: np.ndarray, points: np.ndarray) -> np.ndarray:
