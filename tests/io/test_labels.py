@@ -25,6 +25,11 @@ def test_tables_as_people_save_them(tmp_path, text):
     assert read(tmp_path, text) == ["=1+1", None, "b"]
 
 
+def test_a_label_is_one_class_in_any_case(tmp_path):
+    text = "barcode,A\nAAAC-1,IN  SITU\nAAAG-1,In situ\nAAAT-1,In situ\n"
+    assert read(tmp_path, text) == ["In situ"] * 3
+
+
 def test_a_column_is_chosen_by_name(tmp_path):
     assert read(tmp_path, "barcode,A,B\nAAAC-1,a,b\n", "b") == ["b", None, None]
 

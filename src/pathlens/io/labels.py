@@ -40,7 +40,7 @@ def read_labels(path: str | PathLike[str], spots: pd.Index, column: str | None =
     if column is not None and column.casefold() not in names:
         raise PathlensError(f"{path.name} has no column {column}. Choose from: {some([*table])}.")
     labels = table[table.columns[0] if column is None else names[column.casefold()]]
-    labels = labels.mask(labels.str.casefold().isin(NO_LABEL))
+    labels = _spelled_alike(labels)
     listed, own = pd.Index(barcodes), spots
     if not listed[labels.notna()].isin(own).all():
         listed, own = bare_barcodes(listed), bare_barcodes(own)
@@ -62,3 +62,10 @@ def read_labels(path: str | PathLike[str], spots: pd.Index, column: str | None =
     # Numbered clusters come in the order 1, 2, 10.
     order = sorted(pd.unique(values[pd.notna(values)]), key=lambda t: (len(t) * t.isdigit(), t))
     return pd.Series(pd.Categorical(values, order), spots, name=labels.name)
+
+
+def _spelled_alike(labels: pd.Series) -> pd.Series:
+    """Labels that differ only in case or spaces take the commonest spelling."""
+    usual: dict[str, str | None] = dict.fromkeys(NO_LABEL)
+    found = labels.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
+    return labels.map({t: usual.setdefault("".join(t.casefold().split()), t) for t in found})
