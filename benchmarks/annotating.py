@@ -109,7 +109,7 @@ def in_the_dock(folder, outline):
         took = timed(lambda: (start(), loop.exec()))
         timer.stop()
         print(f"  dock      {name:20}", took, f"busiest {1000 * np.diff(ticks).max():.0f} ms")
-        workspace.keeper.runner.wait()
+        workspace.keeper.autosaver.wait()
 
     report("open", partial(workspace.opener.open, Request(folder / "result.h5ad")))
     for name, step in steps(folder, outline).items():

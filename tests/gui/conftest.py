@@ -69,4 +69,4 @@ def user(viewer, qtbot, monkeypatch, table):
     user.wait()
     workspace = user.workspace
     user.until(lambda: workspace.editor.idle and not workspace.drawings.runner.busy)
-    workspace.keeper.runner.wait()
+    workspace.keeper.autosaver.wait()

@@ -49,7 +49,7 @@ class Reviewer:
 
     def wait(self):
         workspace = self.workspace
-        working = (workspace.editor, workspace.drawings, workspace.keeper.runner)
+        working = (workspace.editor, workspace.drawings, workspace.keeper.autosaver)
         self.user.qtbot.wait(10)
         self.user.until(lambda: not any(part.busy for part in working))
 

@@ -32,7 +32,7 @@ def crash(reviewer, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(reviewer.workspace.keeper, "removed", id)
         reviewer.user.viewer.layers.clear()
-    reviewer.workspace.keeper._files.clear()
+    reviewer.workspace.keeper.autosaver._files.clear()
 
 
 def test_saving_and_closing(reviewer, tmp_path):

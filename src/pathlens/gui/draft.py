@@ -35,11 +35,13 @@ class Draft:
 
 
 def shallow_copy(adata: AnnData) -> AnnData:
-    shared = {name: dict(getattr(adata, name)) for name in _SHARED}
-    uns = {key: copy(value) if key == keys.ROOT else value for key, value in adata.uns.items()}
-    return AnnData(
-        adata.X, obs=adata.obs.copy(), var=adata.var.copy(), uns=uns, raw=adata.raw, **shared
-    )
+    """Not through `AnnData(...)`, whose check of half a million names would stall the window."""
+    made = copy(adata)
+    for name in _SHARED:
+        setattr(made, name, dict(getattr(adata, name)))
+    made.obs, made.var = adata.obs.copy(), adata.var.copy()
+    made.uns = {key: copy(value) if key == keys.ROOT else value for key, value in adata.uns.items()}
+    return made
 
 
 def _foreign(adata: AnnData) -> dict[str, Any]:

@@ -126,6 +126,11 @@ def first_layers(section: Section) -> list[tuple[Any, dict[str, Any], str]]:
     return list(layers.values())
 
 
+def make_layers(section: Section) -> list[Layer]:
+    """`first_layers`, ready to be added. A worker can make them, as no viewer has them yet."""
+    return [Layer.create(*data) for data in first_layers(section)]
+
+
 def dress(layer: Layer, role: Role) -> None:
     """Set what a layer's constructor cannot."""
     layer.editable = role is Role.DRAWINGS
@@ -181,23 +186,28 @@ class SectionLayers:
 
     def put(self, role: Role, paint: Paint, name: str | None = None) -> None:
         """Repaint the role's layer, or make it, hidden, in its place in the stack."""
-        layers = self.all()
-        if (layer := layers.get(role)) is not None:
+        if (layer := self.all().get(role)) is not None:
             paint.apply(layer)
             layer.metadata[_LEGEND] = paint.legend
             layer.editable = False
         else:
             data, options, kind = layer_data(self._section, role, paint)
             options |= {"visible": False, "name": name or options["name"]}
-            layer = Layer.create(data, options, kind)
-            stack, order = self._viewer.layers, list(Role)
-            above = [layers[other] for other in order[order.index(role) :] if other in layers]
-            active = stack.selection.active
-            stack.insert(stack.index(above[0]) if above else len(stack), layer)
-            if active is not None and (role in ON_TOP or active is layers.get(Role.DRAWINGS)):
-                stack.selection.active = active
+            self.insert(layer := Layer.create(data, options, kind))
         if name is not None:
             layer.name = name
+
+    def insert(self, layer: Layer) -> None:
+        """Put one of the section's layers in its place in the stack."""
+        layers, role = self.all(), layer.metadata[_TAG].role
+        stack, order = self._viewer.layers, list(Role)
+        above = [layers[other] for other in order[order.index(role) :] if other in layers]
+        active = stack.selection.active
+        if role not in layers:
+            stack.insert(stack.index(above[0]) if above else len(stack), layer)
+        seen = layer.visible and role not in ON_TOP
+        if active is not None and (not seen or active is layers.get(Role.DRAWINGS)):
+            stack.selection.active = active
 
     def remove(self, role: Role) -> None:
         if (layer := self.all().get(role)) is not None:

@@ -90,7 +90,7 @@ class OpenPanel(QWidget):
         self.summary.setText("\n".join([_summary(current), *current.info.notes]))
 
     def _on_opener(self) -> None:
-        if self._opener.busy:
+        if self._opener.reading:
             self.message.hide()
         self._sync()
 

@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 from qtpy.QtCore import QTimer, Signal
 
+from pathlens.gui import collector
 from pathlens.gui.jobs import Job, Runner
-from pathlens.gui.layers import Role, Tag
+from pathlens.gui.layers import Role, Tag, make_layers
 
 if TYPE_CHECKING:
     from anndata import AnnData
+    from napari.layers import Layer
 
     from pathlens.gui.overlay import Paint
     from pathlens.gui.request import Request
@@ -45,6 +47,7 @@ class Opener(Runner):
     """Opens sections into the viewer."""
 
     opened = Signal(object)
+    """Carries the section, once it has its first layer."""
     failed = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
@@ -54,6 +57,12 @@ class Opener(Runner):
         """Whether a dock is there to show progress, errors and questions."""
         self.problem: tuple[Request, Exception] | None = None
         """What last failed to open, and why."""
+        self.changed.connect(self._on_changed)
+
+    @property
+    def reading(self) -> bool:
+        """Whether it is busy with a section that has not appeared yet."""
+        return self.job is not None and self.job.cancellable
 
     def fail(self, request: Request, error: Exception) -> None:
         self.problem = (request, error)
@@ -62,22 +71,35 @@ class Opener(Runner):
     def open(self, request: Request, instead_of: Section | None = None) -> None:
         """Open a section. `instead_of` is then closed, unless that would lose a result."""
 
-        def done(section: Section) -> None:
+        def work(progress: Progress) -> tuple[Section, list[Layer]]:
+            section = load(request, progress)
+            return section, make_layers(section)
+
+        def done(made: tuple[Section, list[Layer]]) -> None:
             if instead_of is not None and instead_of.as_opened:
-                for role in Role:
+                for role in reversed(Role):
                     self._workspace.layers(instead_of).remove(role)
-            self._workspace.add(section)
-            self.opened.emit(section)
+            self._add(*made)
+            self.opened.emit(made[0])
 
         self.problem = None
-        self.queue(
-            Job(
-                "Opening",
-                lambda progress: load(request, progress),
-                done,
-                lambda error: self.fail(request, error),
-            )
-        )
+        collector.pass_over_what_exists()
+        self.queue(Job("Opening", work, done, partial(self.fail, request)))
+
+    def _add(self, section: Section, layers: list[Layer]) -> None:
+        """One layer at a time, so that the window has its turn between them."""
+
+        def go_on(_: object) -> None:
+            if section in self._workspace.sections:
+                self._add(section, layers[1:])
+
+        if layers:
+            self._workspace.layers(section).insert(layers[0])
+            self.start(Job("Opening", id, go_on, id, cancellable=False))
+
+    def _on_changed(self) -> None:
+        if not self.busy and not self._workspace.sections:
+            collector.collect_everything_again()
 
 
 class Analyst(Runner):

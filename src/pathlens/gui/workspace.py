@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -13,6 +11,7 @@ from napari.layers import Layer
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from pathlens import keys
+from pathlens.gui import collector
 from pathlens.gui.layers import (
     DRAWN,
     LABELS,
@@ -21,10 +20,11 @@ from pathlens.gui.layers import (
     Role,
     SectionLayers,
     dress,
-    first_layers,
+    make_layers,
     tag_of,
     untag,
 )
+from pathlens.gui.pointer import Pointer, fill_canvas
 
 if TYPE_CHECKING:
     import numpy as np
@@ -38,8 +38,6 @@ if TYPE_CHECKING:
 
 GENE = "gene"
 """With `keys.ATTENTION` and `keys.ACTIVITY`, the kinds of map."""
-
-_CLICK_PIXELS = 4
 
 
 @dataclass
@@ -94,10 +92,10 @@ class Workspace(QObject):
         self.keeper = Keeper(self)
         self.drawings = Drawings(self)
         self._keys = WindowKeys(self)
-        viewer.mouse_drag_callbacks.append(self._on_mouse)  # also keeps this object alive
-        viewer.scene.camera.events.zoom.connect(self._on_zoom)
+        self._pointer = Pointer(self)
         viewer.events.theme.connect(self._on_theme)
         viewer.layers.events.inserted.connect(self._on_inserted, position="last")
+        viewer.layers.events.removing.connect(self._on_removing)
         viewer.layers.events.removed.connect(self._on_removed, position="last")
         for layer in viewer.layers:
             self._adopt(layer)
@@ -134,8 +132,8 @@ class Workspace(QObject):
 
     def add(self, section: Section) -> None:
         """Put a section's layers into the viewer."""
-        for data in first_layers(section):
-            self.viewer.add_layer(Layer.create(*data))
+        for layer in make_layers(section):
+            self.layers(section).insert(layer)
 
     def select(self, section: Section | None) -> None:
         earlier, self.current = self.current, section
@@ -154,16 +152,10 @@ class Workspace(QObject):
 
     def frame(self, world: np.ndarray | None = None) -> None:
         """Fill the canvas with some places; by default the spots, rather than the whole slide."""
-        if self.current is None:
-            return
-        world = self.current.overlay.world if world is None else world
-        camera = self.viewer.scene.camera
-        if not len(world):
-            return
-        low, high = world.min(axis=0), world.max(axis=0)
-        camera.center = (0, *((low + high) / 2))
-        extent = 1.1 * (high - low) + 2 * self.current.info.pitch_um
-        camera.zoom = float(min(self.viewer.canvas.size / extent))
+        if section := self.current:
+            world = section.overlay.world if world is None else world
+            if len(world):
+                fill_canvas(self.viewer, world, section.info.pitch_um)
 
     def view(self, section: Section) -> Role:
         if section is self.current:
@@ -265,12 +257,6 @@ class Workspace(QObject):
         self.show(section, Role.DOMAINS)
         self.changed.emit()
 
-    def _on_zoom(self) -> None:
-        """Keep the marker's line as thick on the screen as it was."""
-        section, spot = self.current, self.spot
-        if section and spot is not None and (layer := self.layers(section).all().get(Role.MARKER)):
-            section.overlay.marker(spot, self.viewer.scene.camera.zoom).apply(layer)
-
     def _on_theme(self) -> None:
         self.theme_changed.emit()
 
@@ -286,12 +272,13 @@ class Workspace(QObject):
         dress(layer, tag.role)
         layer.events.visible.connect(self._on_visible)
         if tag.section not in self._choices:
+            collector.pass_over_what_exists()
             self._choices[tag.section] = _Choices()
             self.viewer.canvas.overlays.scale_bar.visible = True
             self.select(tag.section)
             QTimer.singleShot(0, self.frame)  # after napari has fitted the view to the first layer
             self.drawings.refresh(tag.section)
-            self.keeper.opened(tag.section)
+            self.keeper.autosaver.look_for_edits(tag.section)
         self.view_changed.emit()
 
     def _on_visible(self, event: Event) -> None:
@@ -300,12 +287,19 @@ class Workspace(QObject):
             self.select(tag.section)
         self.view_changed.emit()
 
+    def _on_removing(self, event: Event) -> None:
+        """napari is about to collect garbage, and must see it all if much is to be freed."""
+        tag = tag_of(self.viewer.layers[event.index])
+        if tag is None or len(self.layers(tag.section).all()) == 1:
+            collector.collect_everything_again()
+
     def _on_removed(self, event: Event) -> None:
         tag = tag_of(event.value)
         if tag is None or tag.section not in self._choices:
             return
         self.layer_removed.emit(tag)
         if not self.layers(tag.section).all():
+            untag(event.value)  # it outlives napari's collection, and would hold the section
             del self._choices[tag.section]
             self.keeper.removed(tag.section)
             if tag.section is self.current:
@@ -318,18 +312,3 @@ class Workspace(QObject):
     def _select_last(self) -> None:
         if self.current is None and self._choices:
             self.select(self.sections[-1])
-
-    def _on_mouse(self, viewer: Viewer, event: Any) -> Generator[None]:
-        if event.button != 1:
-            return
-        start, position, dragged = tuple(event.pos), event.position, False
-        yield
-        while event.type == "mouse_move":
-            dragged = dragged or math.dist(start, event.pos) > _CLICK_PIXELS
-            yield
-        if dragged or self.current is None or viewer.dims.ndisplay != 2:
-            return
-        if self.drawings.in_use:
-            self.drawings.click(self.current, position)
-        elif (spot := self.current.overlay.spot_at(position)) is not None:
-            self.pick(spot)

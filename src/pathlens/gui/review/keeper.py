@@ -1,8 +1,7 @@
-"""Sees that no work is lost: saves it, autosaves edits, and asks before closing."""
+"""Sees that no work is lost: saves it, and asks before closing."""
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from qtpy.QtCore import QEvent, QObject, QTimer, Signal
 
-from pathlens import keys
-from pathlens.errors import PathlensError, explain
 from pathlens.gui import dialogs
-from pathlens.gui.jobs import Job, Runner
+from pathlens.gui.jobs import Job
+from pathlens.gui.review.autosaver import Autosaver
 
 if TYPE_CHECKING:
     from pathlens.gui.section import Section
@@ -27,13 +25,10 @@ class Keeper(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.runner = Runner()
-        """Writes and removes the autosaves, in order."""
-        self._files: dict[Section, Path] = {}
+        self.autosaver = Autosaver(workspace)
         self._removed: list[Section] = []
         """Unsaved, and without layers; held until the user has said what becomes of them."""
         self._leaving = False
-        workspace.committed.connect(self._on_committed)
         workspace.window.installEventFilter(self)
 
     def save(
@@ -95,25 +90,11 @@ class Keeper(QObject):
             section.belongs_to(path)
             if section.adata is adata:
                 section.unsaved = False
-                self._forget(section)
+                self.autosaver.forget(section)
             self.saved.emit(section)
             done(path)
 
         return Job("Saving", work, finished, failed, cancellable=False)
-
-    def opened(self, section: Section) -> None:
-        """Offer back the edits that an earlier window left unsaved."""
-        from pathlens.review.autosave import autosaves
-
-        def look(_: object) -> list[tuple[Path, float]]:
-            return [(path, path.stat().st_mtime) for path in autosaves(section.adata)]
-
-        def found(files: list[tuple[Path, float]]) -> None:
-            left = [file for file in files if file[0] not in self._files.values()]
-            if left and section in self._workspace.sections and section not in self._files:
-                self._offer(section, *left[0])
-
-        self.runner.queue(Job("Looking for edits", look, found, id))  # the first autosave tells
 
     def removed(self, section: Section) -> None:
         """The section's last layer is gone. napari cannot be stopped, so the section can return."""
@@ -136,7 +117,7 @@ class Keeper(QObject):
         return False
 
     def _leave(self) -> None:
-        self.runner.wait()
+        self.autosaver.wait()
         self._leaving = True
         self._workspace.window.close()
         self._leaving = False
@@ -169,7 +150,7 @@ class Keeper(QObject):
 
         def discard() -> None:
             for section in sections:
-                self._forget(section)
+                self.autosaver.forget(section)
             go_on()
 
         names = ", ".join(section.name for section in sections)
@@ -180,55 +161,3 @@ class Keeper(QObject):
         }
         question = f"Save the changes to {names}? If you do not, they will be lost."
         dialogs.choose(self._workspace.window, "Unsaved changes", question, answers)
-
-    def _offer(self, section: Section, path: Path, when: float) -> None:
-        from pathlens.review.autosave import read_autosave
-
-        editor = self._workspace.editor
-
-        def restored(_: object) -> None:
-            self._delete(path)  # after the section's own autosave, which the edit has queued
-            waiting = keys.EDITED_DOMAIN in section.adata.obs and section.result is None
-            more = " Those of domains will show once you have found the domains." * waiting
-            editor.tell(f"Your edits are back.{more}")
-
-        def restore() -> None:
-            editor.edit(
-                section, "Restore edits", lambda a: read_autosave(path).restore(a), restored
-            )
-
-        answers: dict[str, Callable[[], object]] = {
-            "Restore": restore,
-            "Discard them": partial(self._delete, path),
-            "Ask me next time": lambda: None,
-        }
-        question = (
-            f"Edits of {section.name} from {time.strftime('%d %B, %H:%M', time.localtime(when))} "
-            "were never saved. Restore the annotations and edits as they were then?"
-        )
-        dialogs.choose(self._workspace.window, "Unsaved edits", question, answers)
-
-    def _on_committed(self, section: Section, changed: set[str]) -> None:
-        from pathlens.review.autosave import new_autosave, write_autosave
-
-        def write(_: object) -> None:
-            if section not in self._files:
-                self._files[section] = new_autosave(section.adata)
-            write_autosave(section.adata, self._files[section])
-
-        def failed(error: Exception) -> None:
-            text = f"Your edits could not be autosaved ({explain(error)}). Save them yourself."
-            self._workspace.editor.fail(PathlensError(text))
-
-        if keys.REVIEW in changed:
-            self.runner.queue(Job("Autosaving", write, id, failed, cancellable=False))
-
-    def _forget(self, section: Section) -> None:
-        def remove(_: object) -> None:
-            if path := self._files.pop(section, None):
-                path.unlink(missing_ok=True)
-
-        self.runner.queue(Job("Tidying", remove, id, id, cancellable=False))
-
-    def _delete(self, path: Path) -> None:
-        self.runner.queue(Job("Tidying", lambda _: path.unlink(missing_ok=True), id, id))

@@ -1,0 +1,43 @@
+import gc
+import weakref
+from functools import partial
+
+from gui.reviewer import Reviewer
+from review.reviewed import around
+
+from pathlens.gui import COHORT, STATISTICS, SUBTYPE
+from pathlens.gui.dock import open_dock
+from pathlens.review.annotations import annotate
+from pathlens.review.edits import edit_domain
+
+
+def work_on(reviewer, path):
+    user, workspace = reviewer.user, reviewer.workspace
+    section = user.open(path)
+    for name, spots in {"A": (0, 40), "B": (150, 190)}.items():
+        reviewer.edit(partial(annotate, where=around(section.adata, *spots), name=name))
+    reviewer.edit(partial(edit_domain, name="1", rename="Tumour"))
+    workspace.editor.undo()
+    user.click_spot(5)
+    workspace.map("gene", "ZZ1")
+    desk = open_dock(user.viewer, STATISTICS).desk
+    user.qtbot.wait(20)
+    user.until(lambda: desk.study and not desk.runner.busy)
+    for page in reviewer.dock.pages:
+        reviewer.dock.open_page(page)
+        reviewer.wait()
+    held = {"section": section, "counts": section.adata.X, "image": section.pyramid}
+    return {name: weakref.ref(part) for name, part in held.items()}
+
+
+def test_a_closed_section_is_freed(user, saved):
+    reviewer, layers = Reviewer(user), user.viewer.layers
+    for name in (SUBTYPE, COHORT):
+        open_dock(user.viewer, name)
+    held = work_on(reviewer, saved)
+    while layers:
+        layers.pop()
+    reviewer.wait()
+    assert gc.get_freeze_count() == 0
+    gc.collect()
+    assert not [name for name, part in held.items() if part() is not None]
