@@ -86,7 +86,7 @@ PARTS = (
     *("h5/filtered_feature_bc_matrix.h5", "h5/spatial/tissue_positions.csv"),
     *("h5/spatial/scalefactors_json.json", "hd/spatial/tissue_positions.parquet"),
     *("mtx/matrix.mtx", "mtx/features.tsv", "mtx/barcodes.tsv"),
-    *("legacy/A1.tsv", "legacy/A1_selection.tsv", "own/a.h5ad"),
+    *("legacy/A1.tsv", "legacy/A1_selection.tsv"),
 )
 
 
@@ -103,8 +103,6 @@ def folder(tmp_path_factory):
         file.with_suffix("").write_bytes(gzip.decompress(file.read_bytes()))
         file.unlink()
     synthetic.write_legacy(synthetic.legacy_st(2, 2, 11), folder / "legacy")
-    (folder / "own").mkdir()
-    adata.write_h5ad(folder / "own/a.h5ad")
     return folder
 
 
