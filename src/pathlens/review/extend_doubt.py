@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import expit
 
+from pathlens.review.extend_weights import fitted
+
 if TYPE_CHECKING:
     from pathlens.review.extend_model import Spread
 
@@ -14,15 +16,29 @@ _SAMPLE, _CANDIDATES = 1500, 400
 
 
 def confidence(spread: Spread) -> np.ndarray:
-    """The chance that each unit's class is right.
+    """The chance that each unit's class is right."""
+    slopes = fitted()["confidence"]
+    return expit(sum(slopes[name] * value for name, value in signs(spread).items()))
 
-    It rises with the class's lead over the next, and with the number of scattered marks. The lead
-    is taken against the usual one, as the scores have no scale of their own.
-    """
+
+def signs(spread: Spread) -> dict[str, np.ndarray | float]:
+    """What goes with being right, for each unit or for all of them."""
     second, first = np.sort(spread.scores, axis=1)[:, -2:].T
-    lead = np.log1p((first - second) / (np.median(first - second) + 1e-6))
-    each = len(spread.anchors) / spread.scores.shape[1]
-    return expit(3.7 * lead + 0.35 * np.log(each) - 1.2 * spread.drawn - 1.15)
+    found, classes = spread.scores.argmax(axis=1), np.eye(spread.scores.shape[1])
+    marks = spread.marks[spread.anchors]
+    pulls = spread.inverse @ classes[marks]
+    # What the process would make of each mark without it, and of each unit without self-training.
+    guessed = (classes[marks] - pulls / spread.inverse.diagonal()[:, None]).argmax(axis=1)
+    plain = (spread.likeness @ pulls.astype(np.float32)).argmax(axis=1)
+    return {
+        "base": 1.0,
+        # Against the usual lead, as the scores have no scale of their own.
+        "lead": np.log1p((first - second) / (np.median(first - second) + 1e-6)),
+        "marks_a_class": np.log(len(marks) / len(classes)),
+        # Marks side by side give each other away, so they are no test.
+        "marks_guessed": (1 - spread.drawn) * np.mean(guessed == marks),
+        "process_agrees": np.mean(plain == found),
+    }
 
 
 def most_useful(spread: Spread, count: int) -> list[int]:

@@ -1,158 +1,126 @@
-"""From marked units to every unit's class: a Gaussian process, and a mixture that teaches itself.
-
-The numbers here were fitted on public sections, as docs/teach.md describes.
-"""
+"""From marked units to every unit's class: a Gaussian process, and self-taught mixtures."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import expit, softmax
+from scipy.special import softmax
+
+from pathlens.review.extend_weights import Weights, weights_for
 
 if TYPE_CHECKING:
     from pathlens.progress import Progress
     from pathlens.review.extend_tissue import Tissue
 
 STAGE = "Extending the annotations"
-_ROUNDS = 8
+_ROUNDS, _STEP = 8, 0.7
 _ANCHORS, _ANCHORS_EACH = 300, 30
 _AMPLE = 10  # marks of one class
-
-
-class Weights(NamedTuple):
-    """How much each kind of evidence counts."""
-
-    by_patterns: float
-    by_place: float
-    by_stain: float
-    by_embedding: float
-    """With the three above, the kernels' shares, in proportion."""
-    noise: float
-    process: float
-    feedback: float
-    """Pulls the classes back to the marks, where the other terms contradict those."""
-    size: float
-    """People mark classes about equally often, but a spot is likelier to be of a large one."""
-    crowding: float
-    """Many marks on a small class suggest that little of it is left to find."""
-    neighbours: float
-    near: float
-    far: float
-    """With `near`, the weights of the two mixtures."""
-    ridge: float
-    tail: float
-    """The gap in log-likelihood past which a mixture's say grows only slowly."""
-    least: float
-    """Added to each class's size, as a share of the mean, so that a small one is not swallowed."""
-
-
-# In the order of `Weights`.
-_LAYERS = (0.56, 0.00074, 0.22, 0.074, 0.038, 13, 11, 9.1, 89, 4, 0.43, 1.5, 0.00048, 340, 0.045)
-_PATCHES = (0.33, 0.14, 0.84, 0.012, 0.059, 15, 3.3, 4.5, 3.7, 6.9, 1.2, 0.53, 0.27, 1.9, 0.22)
-_SMALL = (4.1e-05, 0.16, 0.31, 0.87, 0.26, 46, 0.14, 7.2, 0.21, 3.4, 0.082, 0.022, 0.017, 7.5, 0.12)
-# Factors for marks that lie side by side, which say less than their number suggests.
-_IF_DRAWN = (0.035, 0.0073, 1.7, 36, 6.5, 0.74, 0.85, 0.36, 0.14, 0.048, 18, 1.9, 9.3, 2.3, 0.85)
-_KERNELS = ((0.72, "near", 0.0089), (0.26, "place", 9), (0.002, "stain", 0.044), (0, "own", 0.25))
-"""Each adds the squared distances in `Tissue.far` and in one other view, with these weights."""
+_DECAYS = {"broad": 0.7, "place": 3.0, "stain": 0.2, "own": 0.5}
+"""How fast likeness falls with distance in each view of the tissue, in `Weights`' order."""
 
 
 class Spread:
     """`marks` has each unit's class, or -1. Every class from 0 up has a mark."""
 
-    def __init__(self, tissue: Tissue, marks: np.ndarray, progress: Progress) -> None:
-        self.tissue, self.marks = tissue, marks
-        self._known = (marks[:, None] == np.arange(marks.max() + 1)).astype(np.float32)
+    def __init__(
+        self, tissue: Tissue, marks: np.ndarray, progress: Progress, weights: Weights | None = None
+    ) -> None:
+        self.tissue, self.marks, self._progress = tissue, marks, progress
+        self._known = (np.arange(marks.max() + 1)[:, None] == marks).astype(np.float32)
         self.anchors = _anchors(tissue.place, marks)
         self.drawn = self._side_by_side()
         """From 0 for scattered marks to 1 for drawn regions."""
-        self.weights = self._choose_weights()
         progress.report(STAGE)
-        self.likeness = self.kernel(slice(None), self.anchors)
+        self._by_view = self._kernels(self.anchors, slice(None))
+        self._near, self._broad = _Mixture(tissue.near), _Mixture(tissue.broad)
+        self.weigh(weights or weights_for(tissue.kinds, self.drawn))
+
+    def weigh(self, weights: Weights) -> None:
+        """Set the `scores`, of units x classes, in which the highest wins."""
+        self.weights = weights
+        self.likeness = self._blend(self._by_view).T
         # Each class has the same say, however often it was marked.
-        fellows = np.bincount(marks[self.anchors])[marks[self.anchors]]
-        noise = np.diag(self.weights.noise * fellows / fellows.mean())
+        fellows = np.bincount(self.marks[self.anchors])[self.marks[self.anchors]]
+        noise = np.diag(weights.noise * fellows / fellows.mean())
         self.inverse = np.linalg.inv(self.likeness[self.anchors] + noise)
-        self.scores = self._settle(progress)
-        """Units x classes; the highest wins."""
+        self.scores = self._settle().T
 
     @property
     def shares(self) -> np.ndarray:
         """The scores as rows that sum to 1, in which a marked unit has its mark."""
-        return np.where((self.marks >= 0)[:, None], self._known, _shares(self.scores))
+        return np.where(self.marks >= 0, self._known, _shares(self.scores.T)).T
 
-    def kernel(self, rows: np.ndarray | slice, columns: np.ndarray) -> np.ndarray:
+    def kernel(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """How alike some units are to some others, from 0 to 1."""
-        tissue, shares = self.tissue, self.weights[: len(_KERNELS)]
-        far = _gaps(tissue.far[rows], tissue.far[columns])
-        total = np.zeros_like(far)
-        for share, (of_far, name, of_view) in zip(shares, _KERNELS, strict=True):
-            view = getattr(tissue, name)
-            gap = np.sqrt(of_far * far + of_view * _gaps(view[rows], view[columns]))
-            total += share / sum(shares) * np.exp(-gap.clip(max=30))
-        return total
+        return self._blend(self._kernels(rows, columns))
+
+    def _kernels(self, rows: np.ndarray, columns: np.ndarray | slice) -> np.ndarray:
+        found = np.empty((len(_DECAYS), len(rows), len(self.marks[columns])), np.float32)
+        for kernel, (name, decay) in zip(found, _DECAYS.items(), strict=True):
+            view = getattr(self.tissue, name)
+            kernel[:] = -decay * cdist(view[rows], view[columns])
+        return np.exp(found.clip(-30, out=found), out=found)
+
+    def _blend(self, kernels: np.ndarray) -> np.ndarray:
+        shares = np.array(self.weights[: len(kernels)], np.float32)
+        return np.tensordot(shares / shares.sum(), kernels, 1)
 
     def _side_by_side(self) -> float:
+        """By the share of a mark's surroundings that has the same mark."""
         smoother, marked = self.tissue.smoother, self.marks >= 0
         own = smoother.diagonal()[marked]
-        around = ((smoother @ self._known) * self._known).sum(axis=1)[marked]
-        return float(np.clip((np.mean((around - own) / (1 - own + 1e-6)) - 0.25) / 0.3, 0, 1))
-
-    def _choose_weights(self) -> Weights:
-        """Blend the sets of weights by what the tissue and the marks are like."""
-        small = np.clip(np.log(2000 / len(self.marks)) / np.log(2.5), 0, 1)
-        patchy = expit(16 * np.log(self.tissue.programmes / 6.8 + 1e-9))
-        powers = ((1 - small) * (1 - patchy), (1 - small) * patchy, small, self.drawn)
-        sets = np.log([_LAYERS, _PATCHES, _SMALL, _IF_DRAWN])
-        blend = Weights(*np.exp(np.dot(powers, sets)).tolist())
-        # Few marks say little of the classes' sizes.
-        ample = float(self._known.sum(axis=0).clip(max=_AMPLE).mean()) / _AMPLE
-        return blend._replace(size=blend.size * ample**0.85, crowding=blend.crowding * ample**1.7)
+        around = ((smoother @ self._known.T) * self._known.T).sum(axis=1)[marked]
+        return float(np.interp(np.mean((around - own) / (1 - own + 1e-6)), (0.25, 0.55), (0, 1)))
 
     def _from_marks(self, at_anchors: np.ndarray) -> np.ndarray:
-        return self.likeness @ (self.inverse @ at_anchors).astype(np.float32)
+        return (at_anchors @ self.inverse).astype(np.float32) @ self.likeness.T
 
-    def _settle(self, progress: Progress) -> np.ndarray:
-        tissue, weights, marked = self.tissue, self.weights, self.marks >= 0
-        wanted = self._known[self.anchors]
-        crowd = weights.crowding * wanted.sum(axis=0).clip(max=_AMPLE)
-        process = weights.process * self._from_marks(wanted - 1 / wanted.shape[1])
+    def _settle(self) -> np.ndarray:
+        """Classes x units, as sums over a few classes are much quicker that way round."""
+        weights, wanted = self.weights, self._known[:, self.anchors]
+        counts = wanted.sum(axis=1, keepdims=True).clip(max=_AMPLE)
+        ample = counts.mean() / _AMPLE  # few marks say little of the classes' sizes
+        process = weights.process * self._from_marks(wanted - 1 / len(wanted))
         members = _shares(process)
         for done in range(_ROUNDS):
-            progress.report(STAGE, done, _ROUNDS)
-            members[marked] = self._known[marked]
-            sizes = members.sum(axis=0) + weights.least * len(members) / wanted.shape[1]
-            scores = weights.neighbours * (tissue.smoother @ members)
-            scores += weights.size * np.log(sizes) - crowd / sizes
-            scores += weights.near * _mixture(tissue.near, members, weights)
-            scores += weights.far * _mixture(tissue.far, members, weights)
-            missed = wanted - _shares(scores[self.anchors])
+            self._progress.report(STAGE, done, _ROUNDS)
+            members = np.where(self.marks >= 0, self._known, members)
+            sizes = members.sum(axis=1, keepdims=True)
+            sizes += weights.least * sizes.mean()
+            scores = weights.near * self._near.fit(members, weights)
+            scores += weights.broad * self._broad.fit(members, weights)
+            scores += weights.neighbours * (self.tissue.smoother @ members.T).T
+            scores += ample * (weights.size * np.log(sizes) - weights.crowding * counts / sizes)
+            missed = wanted - _shares(scores[:, self.anchors])
             scores += process + weights.feedback * self._from_marks(missed)
-            members = 0.3 * members + 0.7 * _shares(scores)
+            members += _STEP * (_shares(scores) - members)
         return scores
+
+
+class _Mixture:
+    """A Gaussian for each class, with one shared covariance."""
+
+    def __init__(self, view: np.ndarray) -> None:
+        self._view = np.ascontiguousarray(view.T, float)
+        self._scatter = self._view @ self._view.T
+
+    def fit(self, members: np.ndarray, weights: Weights) -> np.ndarray:
+        """Log-likelihoods, with each unit's best class at 0."""
+        sizes = members.sum(axis=1, dtype=float)
+        means = self._view @ members.T / sizes
+        within = (self._scatter - (means * sizes) @ means.T) / sizes.sum()
+        within += (weights.ridge * np.trace(within) / len(within) + 1e-6) * np.eye(len(within))
+        slopes = np.linalg.solve(within, means)
+        fit = slopes.T @ self._view - (means * slopes).sum(axis=0)[:, None] / 2
+        return -weights.tail * np.log1p((fit.max(axis=0) - fit).astype(np.float32) / weights.tail)
 
 
 def _shares(scores: np.ndarray) -> np.ndarray:
     """The floor keeps denormal numbers out, which would slow every product down."""
-    return softmax((scores - scores.max(axis=1, keepdims=True)).clip(-30), axis=1)
-
-
-def _gaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Squared distances. In single precision, the kernels would not stay positive definite."""
-    return cdist(first, second, "sqeuclidean").astype(np.float32)
-
-
-def _mixture(view: np.ndarray, members: np.ndarray, weights: Weights) -> np.ndarray:
-    """Log-likelihoods under Gaussians with one shared covariance, with the best class at 0."""
-    sizes = members.sum(axis=0, dtype=float)[:, None]
-    precise = view.astype(float)
-    means = members.T @ precise / sizes
-    within = (precise.T @ precise - means.T @ (means * sizes)) / len(view)
-    within += (weights.ridge * np.trace(within) / len(within) + 1e-6) * np.eye(len(within))
-    slopes = np.linalg.solve(within, means.T)
-    fit = precise @ slopes - (means * slopes.T).sum(axis=1) / 2
-    return -weights.tail * np.log1p((fit.max(axis=1, keepdims=True) - fit) / weights.tail)
+    return softmax((scores - scores.max(axis=0)).clip(-30), axis=0)
 
 
 def _anchors(place: np.ndarray, marks: np.ndarray) -> np.ndarray:

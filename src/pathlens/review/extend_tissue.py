@@ -7,29 +7,24 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.ndimage import map_coordinates, uniform_filter
 from scipy.sparse import csr_matrix
 from scipy.spatial import KDTree
 
-from pathlens import io, keys
-from pathlens.domains.pooling import ENOUGH_COUNTS, Units, grid_of, pool_factor
-from pathlens.errors import PathlensError
-from pathlens.io.geometry import coordinates
-from pathlens.io.info import open_preview
+from pathlens.review.extend_inputs import colours, embedded, scaled
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
+    from pathlens.domains.pooling import Units
     from pathlens.progress import Progress
 
-FEWEST_SPOTS = 4
 _STAGE = "Learning the tissue's patterns"
 _RING, _REACH = 1.55, 3.1  # in pitches: the spots that touch, and those that are smoothed over
 _NEAREST = 37
 _ACROSS, _UNLIKE = 1.5, 0.5  # the cost of a step across a border, and of one to an unlike spot
-_DEPTH_WEIGHT = 0.2
-_AXES, _COLUMNS, _SAMPLE = 20, 2000, 4000  # where there is no embedding yet
-_PIXELS_PER_PITCH, _LARGEST_PICTURE = 8, 2000
+_PATCHY = (6, 8)  # effective patterns: layered tissue has fewer, and a tumour's nests have more
+_LARGE = (800, 2000)  # units: a legacy array has fewer, and most Visium sections have more
+_LANDMARKS, _ALIKE, _GATHERINGS = 4000, 15, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,117 +38,55 @@ class Tissue:
     """The embedding as it is, with a little of each unit's surroundings."""
     near: np.ndarray
     """Its spatial patterns, smoothed once."""
-    far: np.ndarray
-    """The same, smoothed four times."""
+    broad: np.ndarray
+    """The same, smoothed four times; in patchy tissue, over similar units too."""
     stain: np.ndarray
     """The H&E's colour; zero without an image."""
     place: np.ndarray
-
-    @property
-    def programmes(self) -> float:
-        """The effective number of patterns: few in layered tissue, many where there are clones."""
-        scatter = self.far.T @ self.far
-        return float(np.trace(scatter) ** 2 / (np.square(scatter).sum() + 1e-9))
+    kinds: dict[str, float]
+    """How much the tissue is of each kind that has weights of its own. They sum to 1."""
 
     @classmethod
     def of(cls, adata: AnnData, progress: Progress) -> Tissue:
         progress.report(_STAGE)
-        units, embedding = _embedded(adata)
+        units, embedding = embedded(adata)
         progress.report(_STAGE)
-        return cls.from_arrays(units, embedding, _colours(adata, units), progress)
-
-    @classmethod
-    def from_arrays(
-        cls, units: Units, embedding: np.ndarray, colours: np.ndarray, progress: Progress
-    ) -> Tissue:
         around = _Surroundings(units.xy)
         patterns = _spatial_patterns(embedding, around.ring)
         progress.report(_STAGE)
         smoother = around.along_borders(patterns)
-        near = smoother @ patterns
-        far = smoother @ (smoother @ (smoother @ near))
-        lightness = colours.mean(axis=1, keepdims=True)
-        colour = smoother @ np.hstack([_unit(lightness), _unit(colours - lightness)])
-        stain = np.hstack([colour, smoother @ (smoother @ (smoother @ colour))])
-        own = embedding + smoother @ embedding
-        return cls(units, smoother, *map(_unit, (own, near, far, stain, units.xy)))
+        near = scaled(smoother @ patterns)
+        broad = scaled(smoother @ (smoother @ (smoother @ near)))
+        colour = smoother @ colours(adata, units)
+        stain = scaled(np.hstack([colour, smoother @ (smoother @ (smoother @ colour))]))
+        place, kinds = scaled(units.xy), _kinds(broad)
+        if kinds["patches"]:
+            gathered = _gathered(broad, np.hstack([near, stain / 2, place / 2]), progress)
+            broad = scaled(broad + kinds["patches"] * (gathered - broad))
+        own = scaled(embedding + smoother @ embedding)
+        return cls(units, smoother, own, near, broad, stain, place, kinds)
 
 
-def _unit(values: np.ndarray) -> np.ndarray:
-    """Centred rows with a mean squared length of 1, or zeros if they hardly differ."""
-    centred = values - values.mean(axis=0, dtype=float)
-    spread = np.sqrt(np.square(centred).sum() / len(values))
-    return (centred / (spread if spread > 1e-6 else np.inf)).astype(np.float32)
+def _kinds(patterns: np.ndarray) -> dict[str, float]:
+    scatter = patterns.T @ patterns
+    effective = np.trace(scatter) ** 2 / (np.square(scatter).sum() + 1e-9)
+    patchy = float(np.interp(effective, _PATCHY, (0, 1)))
+    large = float(np.interp(len(patterns), _LARGE, (0, 1)))
+    return {"layers": large * (1 - patchy), "patches": large * patchy, "small": 1 - large}
 
 
-def _embedded(adata: AnnData) -> tuple[Units, np.ndarray]:
-    """The model's embedding, or else principal components; and a section's depth."""
-    info, grid = io.section_info(adata), grid_of(adata)
-    values = adata.X if info.is_slide else io.counts(adata)
-    totals = np.full(adata.n_obs, ENOUGH_COUNTS)
-    if not info.is_slide:
-        totals = values @ np.ones(adata.n_vars, values.dtype)
-    stored = np.asarray(adata.obsm[keys.EMBEDDING]) if keys.EMBEDDING in adata.obsm else None
-    if stored is None and not adata.n_vars:
-        raise PathlensError("This slide's tiles have no features yet. Find its domains first.")
-    counted = totals > 0 if stored is None else np.isfinite(stored).all(axis=1)
-    if counted.sum() < FEWEST_SPOTS:
-        raise PathlensError("There are too few spots to extend over. Open the whole section.")
-    factor = int(adata.uns.get(keys.ROOT, {}).get(keys.POOLING, 1))
-    if stored is None and info.squares:
-        factor = pool_factor(grid, totals, info.pitch_um)
-    units = Units(grid, coordinates(adata), counted, factor)
-    sizes = units.sum(np.ones(adata.n_obs, np.float32))
-    if stored is not None:
-        embedding = units.pick(stored)
-    elif info.is_slide:
-        embedding = _components(units.sum(values) / sizes[:, None])
-    else:
-        embedding = _components(_variable_genes(units.sum(values), units.sum(totals)))
-    depth = np.log1p(units.sum(totals) / sizes)[:, None]
-    return units, np.hstack([_unit(embedding), _DEPTH_WEIGHT * _unit(depth)])
-
-
-def _variable_genes(counts: csr_matrix, totals: np.ndarray) -> np.ndarray:
-    """The log expression of the genes that vary most beyond sampling noise, less depth."""
-    scale = (np.median(totals) / totals).astype(np.float32)[:, None]
-    step = len(totals) // 500 + 1
-    sample = counts[::step].toarray() * scale[::step]
-    mean = sample.mean(axis=0)
-    excess = np.log1p(sample).var(axis=0) - mean / (1 + mean) ** 2
-    values = counts[:, np.sort(np.argsort(-excess, kind="stable")[:_COLUMNS])].toarray() * scale
-    np.log1p(values, out=values)
-    # The logarithm of few counts is biased low, so depth would be the strongest pattern.
-    depth = _unit(np.log(totals)[:, None])
-    return values - depth * (depth.T @ values / len(values))
-
-
-def _components(values: np.ndarray) -> np.ndarray:
-    sample = values[:: len(values) // _SAMPLE + 1]
-    mean, spread = sample.mean(axis=0), sample.std(axis=0)
-    spread += 0.1 * spread.mean() + 1e-9
-    sample = (sample - mean) / spread
-    shape = (values.shape[1], min(2 * _AXES, *sample.shape))
-    basis = np.random.default_rng(0).standard_normal(shape, np.float32)
-    for _ in range(3):
-        basis = np.linalg.qr(sample.T @ (sample @ basis)).Q
-    axes = basis @ np.linalg.svd(sample @ basis, full_matrices=False).Vh[:_AXES].T
-    return values @ (axes / spread[:, None])
-
-
-def _colours(adata: AnnData, units: Units) -> np.ndarray:
-    """The mean colour around each unit, from the reduced image that a result carries."""
-    if (image := open_preview(adata)) is None:
-        return np.zeros((len(units), 3), np.float32)
-    info = io.section_info(adata)
-    pitch = units.factor * info.pitch_um / info.microns_per_pixel
-    corner, size = units.xy.min(axis=0) - pitch, np.ptp(units.xy, axis=0) + 2 * pitch
-    scale = min(_PIXELS_PER_PITCH / pitch, _LARGEST_PICTURE / size.max())
-    pixels = np.ceil(size * scale).astype(int)
-    picture = image.read(*corner, *pixels / scale, *pixels).astype(np.float32)
-    picture = uniform_filter(picture, int(0.45 * pitch * scale) * 2 + 1, axes=(0, 1))
-    places = ((units.xy - corner) * scale - 0.5).T[::-1]
-    return np.column_stack([map_coordinates(picture[..., at], places, order=1) for at in range(3)])
+def _gathered(values: np.ndarray, looks: np.ndarray, progress: Progress) -> np.ndarray:
+    """Average repeatedly over the units that look most alike, so that a nest gets one value."""
+    chosen = np.random.default_rng(0).permutation(len(looks))[:_LANDMARKS]
+    landmarks, alike = looks[chosen], []
+    for block in np.array_split(looks, len(looks) // 1000 + 1):
+        progress.report(_STAGE)
+        gaps = np.square(landmarks).sum(axis=1) - 2 * block @ landmarks.T
+        alike.append(gaps.argpartition(_ALIKE, axis=1)[:, :_ALIKE].copy())
+    nearest, values = np.vstack(alike), values[chosen]
+    for _ in range(_GATHERINGS - 1):
+        values = values[nearest[chosen]].mean(axis=1)
+    return scaled(values[nearest].mean(axis=1))
 
 
 def _spatial_patterns(embedding: np.ndarray, ring: csr_matrix) -> np.ndarray:
@@ -167,7 +100,7 @@ def _spatial_patterns(embedding: np.ndarray, ring: csr_matrix) -> np.ndarray:
     strength = strength.clip(1e-6)
     patterns = embedding @ axes / np.sqrt(strength)
     moran = ((ring @ patterns) * patterns).mean(axis=0).clip(0.02, 1)
-    return _unit(patterns * strength**0.3 * moran)
+    return scaled(patterns * strength**0.3 * moran)
 
 
 class _Surroundings:
