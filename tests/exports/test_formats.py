@@ -25,6 +25,7 @@ from pathlens.plots.labelling import Labelling
 from pathlens.plots.overlay import Backdrop, draw_overlay
 from pathlens.plots.saving import save_figure
 from pathlens.review.labellings import labelling
+from pathlens.review.regions import regions
 
 BLUE = (0, 0, 255)
 
@@ -197,6 +198,14 @@ def test_an_installed_font_supplies_missing_letters(made, tmp_path, monkeypatch,
     assert b"MadeUp" in (tmp_path / "any.pdf").read_bytes()
     assert not [str(warning) for warning in recwarn if "Glyph" in str(warning)]
     assert not [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
+
+
+def test_outlines_over_a_map_are_named_in_a_legend(section, tmp_path):
+    export_result(section, tmp_path / "a.svg", show=["GENE3", "drawings"])
+
+    assert {region.name for region in regions(section)} <= {
+        text.text for text in ElementTree.parse(tmp_path / "a.svg").findall(".//{*}text")
+    }
 
 
 def test_a_figure_shows_one_thing(section, tmp_path):

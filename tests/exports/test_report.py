@@ -15,6 +15,7 @@ from pathlens.io.exports import export_result, report
 from pathlens.plots.overlay import Backdrop
 from pathlens.plots.values import SpotMap
 from pathlens.review.annotations import annotate
+from pathlens.review.regions import regions
 
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
 QUIET += ["--disable-background-networking", "--disable-component-update"]
@@ -57,7 +58,9 @@ def test_overlays_switch_fade_and_lie_on_the_image(sample, visit):
     adata, green = sample
     page, name = visit(adata), "Annotations" if adata.n_obs else "Drawings"
     page.get_by_label("Names").uncheck()
+    assert regions(adata)[0].name in page.locator("#outline-key").inner_text()
     page.get_by_label("Outlines", exact=True).uncheck()
+    assert page.locator("#outline-key").is_hidden()
 
     page.get_by_role("radio", name=name).click()
     page.get_by_label("Opacity").press("End")
@@ -109,6 +112,15 @@ def test_zooming_keeps_the_scale_true_and_printing_drops_the_controls(section, v
     )
     page.emulate_media(media="print")
     assert page.locator(".controls").is_hidden() and page.locator(".key:visible").count() == 1
+
+
+def test_a_slide_lists_only_the_settings_that_shaped_it(tmp_path):
+    adata = tiles(112, 4, 4)
+    adata.uns["pathlens"]["settings"] = {"mixtures": 120, "epochs": 6}
+
+    export_result(adata, tmp_path / "a.html")
+
+    assert "Settings: mixtures <b>120</b>." in (tmp_path / "a.html").read_text("utf-8")
 
 
 def test_noise_and_long_notes_stay_within_the_limit(tmp_path):

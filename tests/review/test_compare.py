@@ -133,6 +133,12 @@ def test_names_are_found_or_refused_plainly():
     assert "changed since" in compare_regions(adata, "extended:Fat").notes[0]
 
 
+def test_borders_from_a_model_come_with_a_caveat_and_drawn_ones_without():
+    adata = result()
+    assert "optimistic" in compare_regions(adata, "domain:1").notes[-1]
+    assert "optimistic" not in str(compare_regions(adata, around(adata, 0, 63)).notes)
+
+
 def test_cancelling_a_save_leaves_no_file(tmp_path):
     progress = pathlens.Progress(lambda _: progress.cancel())
     with pytest.raises(Cancelled):

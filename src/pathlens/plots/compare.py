@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from pathlens.plots.charts import FONT_SIZE, blank, write
 from pathlens.plots.colours import Style
 from pathlens.plots.labelling import Labelling
+from pathlens.plots.values import ATTENTION_MEANING
 from pathlens.stats.summaries import ALPHA
 
 if TYPE_CHECKING:
@@ -96,7 +97,8 @@ def _caption(comparison: Comparison) -> str:
         "Bars are effect sizes (Cohen's d), in the colour of the region where the value is higher. "
         f"* FDR below {ALPHA}, allowing for spatial autocorrelation."
     )
-    notes = [key] * bool(len(comparison.genes)) + comparison.notes
+    notes = [key] * bool(len(comparison.genes))
+    notes += [ATTENTION_MEANING] * bool(len(comparison.pathways)) + comparison.notes
     return "\n".join(fill(note, 180) for note in notes)
 
 

@@ -14,7 +14,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize
+from matplotlib.colors import Normalize, to_hex
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.text import Text
@@ -189,28 +189,39 @@ def draw_overlay(
     axes.set_xlabel(_wrapped(caption, 100), loc="left", ma="left", fontsize=FONT_SIZE - 1)
     if isinstance(shown, SpotMap):
         scale = ScalarMappable(Normalize(*shown.limits), shown.colormap)
-        bar = figure.colorbar(scale, ax=axes, shrink=0.5, aspect=16, pad=0.02)
+        place = (1.02, 0.05, 0.035, 0.45)  # under the legend of any outlines
+        bar = figure.colorbar(scale, cax=axes.inset_axes(place))
         bar.ax.tick_params(labelsize=FONT_SIZE, colors=style.text)
         bar.set_label(_wrapped(shown.title, 50) if title else "", fontsize=FONT_SIZE)
-    elif shown is not None:
-        _draw_legend(axes, classes_of(shown))
+    _draw_legend(axes, shown, outlined)
     _draw_scale_bar(axes, style, backdrop)
     for text in figure.findobj(Text):
         text.set(parse_math=False, color=style.text)
 
 
-def _draw_legend(axes: Axes, shown: Labelling) -> None:
-    present = np.flatnonzero(shown.sizes)
-    names = [_wrapped(shown.names[code], 40) for code in present[:MAX_LEGEND]]
-    patches = [Patch(color=shown.colours[code]) for code in present[:MAX_LEGEND]]
-    if len(present) > MAX_LEGEND:
-        names[-1], patches[-1] = f"and {len(present) - MAX_LEGEND + 1:,} more", Patch(color="none")
+def _draw_legend(axes: Axes, shown: Shown | None, outlined: Sequence[Region]) -> None:
+    """The classes that are filled, then those that are only outlined."""
+    entries: dict[tuple[str, str], Patch] = {}
+    if shown is not None and not isinstance(shown, SpotMap):
+        classes = classes_of(shown)
+        for code in np.flatnonzero(classes.sizes):
+            entries[classes.names[code], to_hex(classes.colours[code])] = Patch(
+                color=classes.colours[code]
+            )
+    for name, colour in dict.fromkeys((region.name, to_hex(region.colour)) for region in outlined):
+        entries.setdefault((name, colour), Patch(edgecolor=colour, fill=False, linewidth=1.5))
+    if not entries:
+        return
+    names = [_wrapped(name, 40) for name, _ in entries][:MAX_LEGEND]
+    patches = [*entries.values()][:MAX_LEGEND]
+    if len(entries) > MAX_LEGEND:
+        names[-1], patches[-1] = f"and {len(entries) - MAX_LEGEND + 1:,} more", Patch(color="none")
     legend = axes.legend(
         patches,
         [" "] * len(names),  # matplotlib would skip a name that starts with an underscore
         loc="upper left",
         bbox_to_anchor=(1.01, 1),
-        ncols=max(1, math.ceil(len(names) / _LEGEND_ROWS)),
+        ncols=math.ceil(len(names) / _LEGEND_ROWS * (1 + isinstance(shown, SpotMap))),
         frameon=False,
         fontsize=FONT_SIZE,
         handlelength=1,

@@ -1,6 +1,7 @@
 """Saves a figure in the inks and formats of a paper."""
 
 from collections.abc import Callable
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,8 @@ def save_figure(
     figure = Figure(inches, dpi=96)
     plot(figure, Style(), *arguments)
     supply(figure)
-    # Text stays text, so that it can be edited.
-    with rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}), replacing(path) as scratch:
-        figure.savefig(scratch, format=suffix[1:], dpi=dpi)
+    drawn = BytesIO()  # on a full disk, matplotlib's PDF writer would hide the cause
+    with rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}):  # text that can be edited
+        figure.savefig(drawn, format=suffix[1:], dpi=dpi)
+    with replacing(path) as scratch:
+        scratch.write_bytes(drawn.getvalue())

@@ -86,7 +86,14 @@ class Squares(Cells):
         grid = codes[self._spots]
         level, upright = grid[1:, 1:] != grid[:-1, 1:], grid[1:, 1:] != grid[1:, :-1]
         borders = np.concatenate([_runs(level, upright), _runs(upright.T, level.T)[..., ::-1]]) + 1
-        areas = _enclosed(shapely.linestrings(borders))
+        lines, starts = shapely.linestrings(borders), borders[:, 0]
+        sides = np.array([grid[*starts.T], grid[*(starts - (starts == borders[:, 1])).T]])
+        # One code at a time, as no other thread can run while shapely looks for polygons.
+        found = [np.empty(0, object)]
+        for code in np.unique(sides[sides >= 0]):
+            areas = _enclosed(lines[(sides == code).any(axis=0)])
+            found.append(areas[grid[*_points_in(areas).astype(np.intp).T] == code])
+        areas = np.concatenate(found)
         inside = self._corner + _points_in(areas) @ self._steps
         return shapely.transform(areas, self._rounded_pixels), inside
 

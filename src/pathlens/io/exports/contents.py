@@ -31,6 +31,7 @@ Views = dict[str, Labelling | SpotMap | Drawn | None]
 
 DRAWINGS, IMAGE = "drawings", "image"
 SHARES = (keys.CONFIDENCE, keys.PREDICTED_CONFIDENCE, keys.BASAL)
+_CLUSTERING = ("context", "finer", "merged_share", "mixtures", "programmes", "refinement")
 
 # A path starts at a root or a drive, has several separators, or ends in a file's name.
 _PATH = re.compile(
@@ -70,6 +71,15 @@ class Contents:
         """The call, with the sentences that must stand beside it; empty if there is none."""
         found = self.record.get(keys.SUBTYPE)
         return f"Call: {found['call']}. {without_paths(found['summary'])}" if found else ""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that shaped the result. A slide stores the pathway model's too, unused."""
+        stored = self.record.get(keys.SETTINGS, {})
+        used = {
+            k: value for k, value in stored.items() if k in _CLUSTERING or not self.info.is_slide
+        }
+        return plain_entries(used | {keys.SEED: self.record.get(keys.SEED)})
 
     def choose(self, show: Choice | Sequence[Choice]) -> Views:
         chosen = [show] if isinstance(show, Choice) else show

@@ -7,7 +7,7 @@ from pathlib import Path
 from pathlens import keys
 from pathlens.errors import PathlensError
 from pathlens.io.exports import OPACITY
-from pathlens.io.exports.contents import DRAWINGS, IMAGE, Contents, Views
+from pathlens.io.exports.contents import DRAWINGS, Contents, Views
 from pathlens.io.exports.drawn import Drawn
 from pathlens.plots.fonts import missing
 from pathlens.plots.labelling import Labelling
@@ -31,8 +31,6 @@ def write(
     """One view. Beside another view, "drawings" adds their outlines to it."""
     show = show or contents.choose(contents.main)
     views = [name for name in show if name != DRAWINGS] or [DRAWINGS]
-    if views == [IMAGE] and DRAWINGS in show:
-        show, opacity = show | {IMAGE: show[DRAWINGS]}, 0  # outlines alone, with their legend
     if len(views) > 1:
         raise PathlensError(
             f"A figure shows one thing, not both {views[0]} and {views[1]}. Export one at a time, "
@@ -47,6 +45,7 @@ def write(
     inches = (width + 2, height + 0.8 + len(caption) / 650)
     shown = show[views[0]]
     names = classes_of(shown).names if isinstance(shown, Labelling | Drawn) else []
+    names = [*names, *(region.name for region in outlined)]
     is_svg = path.suffix.lower() == ".svg"  # whose text is drawn in its viewer's fonts
     if (lost := missing("".join([title, title_of(shown), *names]))) and not is_svg:
         note = (

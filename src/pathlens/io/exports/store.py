@@ -104,6 +104,6 @@ def _facts(contents: Contents) -> dict[str, Any]:
         "bounds_offset": list(info.offset),
         "subtype": contents.subtype,
         "notes": [list(note) for note in notes(contents.adata)],
-        **{key: plain_entries(record.get(key, {})) for key in (keys.SETTINGS, keys.VERSIONS)},
-        **plain_entries({keys.SEED: record.get(keys.SEED)}),
+        keys.SETTINGS: contents.settings,
+        keys.VERSIONS: plain_entries(record.get(keys.VERSIONS, {})),
     }

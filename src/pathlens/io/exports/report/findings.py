@@ -48,7 +48,7 @@ class Pattern:
 
 def findings(contents: Contents) -> dict[str, Any]:
     adata, info = contents.adata, contents.info
-    summary = {"Sample": _PLATFORMS.get(info.platform, "Spatial transcriptomics")}
+    summary = {"Platform": _PLATFORMS.get(info.platform, "Spatial transcriptomics")}
     if adata.n_obs:
         summary[f"{contents.unit.title()}s"] = f"{adata.n_obs:,}, {info.pitch_um:.3g} µm apart"
         summary["Tissue"] = f"{adata.n_obs * spot_mm2(adata):,.2f} mm²"

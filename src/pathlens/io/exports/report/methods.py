@@ -15,14 +15,13 @@ from pathlens.io.geometry import SIZE_DOUBTS
 _NAMELESS = re.compile(
     r"[\d,]+ of the section's .* pathways in (WikiPathways|KEGG)\."
     r"|.*[Tt]he domains come from expression.*"
-    r"|The [\d,]+ bins were pooled into .*"
+    r"|The ([\d,]+ bins|tiles) were pooled into .*"
     r"|[\d,]+ of the [\d,]+ spots (have no counts, and no domain|lie outside the image)\."
 )
 
 
 def methods(contents: Contents) -> dict[str, Any]:
-    record = contents.record
-    settings = plain_entries(record.get(keys.SETTINGS, {}) | {keys.SEED: record.get(keys.SEED)})
+    record, settings = contents.record, contents.settings
     encoder = plain_entries(record.get(keys.ENCODER, {}))
     notes = map(str, (*record.get(keys.NOTES, ()), *contents.info.notes))
     remarks = [note for note in notes if note in SIZE_DOUBTS or _NAMELESS.fullmatch(note)]

@@ -22,7 +22,9 @@ form.addEventListener("input", () => {
   }
   viewer.style.setProperty("--opacity", byId("opacity").value);
   viewer.classList.toggle("nameless", !byId("names").checked);
-  if (byId("outlines")) byId("outlines").hidden = !byId("outlined").checked;
+  for (const part of viewer.querySelectorAll("#outlines, #outline-key")) {
+    part.hidden = !byId("outlined").checked;
+  }
   zoomTo(2 ** byId("zoom").value);
 });
 
