@@ -4,19 +4,24 @@ Run it on a screen of at least 1440 x 900, or under `xvfb-run -a -s "-screen 0 1
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import napari
 import numpy as np
+import shapely
 from PIL import Image
 from qtpy.QtCore import QEventLoop, QTimer
+from scipy.spatial import KDTree
 
 from pathlens import keys
 from pathlens.errors import PathlensError
-from pathlens.gui import MAIN_DOCK, SUBTYPE
+from pathlens.gui import MAIN_DOCK, REVIEW, STATISTICS, SUBTYPE
 from pathlens.gui.app import start
 from pathlens.gui.dock import open_dock
+from pathlens.gui.layers import Role
 from pathlens.gui.workspace import Workspace
+from pathlens.review.annotations import annotate
 
 
 def pause(seconds: float) -> None:
@@ -49,9 +54,46 @@ def section(viewer: napari.Viewer, folder: Path) -> None:
     workspace.pick(int(spot))
     save(viewer, folder / "demo.png")
 
+    statistics(viewer, folder)
+    review(viewer, folder)
+
+    open_dock(viewer, MAIN_DOCK)
+    workspace.layers(workspace.sections[0]).remove(Role.DRAWINGS)
     viewer.theme = "light"
     workspace.map(keys.ATTENTION, result.standout.at(spot).index[0])
     save(viewer, folder / "pathway.png")
+
+
+def statistics(viewer: napari.Viewer, folder: Path) -> None:
+    dock = open_dock(viewer, STATISTICS)
+    dock.tabs.setCurrentWidget(page := dock.pages["Moran's I"])
+    while page.table.frame is None or page.table.frame.empty:
+        pause(0.2)
+    page.table.view.selectRow(0)
+    dock.desk.runner.wait()
+    save(viewer, folder / "statistics.png")
+
+
+def review(viewer: napari.Viewer, folder: Path) -> None:
+    """Discs where an epithelial gene, a stromal gene and an antibody gene are highest."""
+    dock = open_dock(viewer, REVIEW)
+    workspace = dock.workspace
+    shown = workspace.current
+    xy, radius = shown.adata.obsm[keys.SPATIAL], 220 / shown.info.microns_per_pixel
+    near = KDTree(xy).query(xy, 19)[1]
+    for name, gene in {"Epithelium": "KRT8", "Stroma": "DCN", "Immune": "IGKC"}.items():
+        level = shown.gene_map(gene).values[near].mean(axis=1)
+        for _ in range(3):
+            best = int(np.nanargmax(level))
+            level[np.hypot(*(xy - xy[best]).T) < 9 * radius] = np.nan
+            disc = shapely.Point(xy[best]).buffer(radius)
+            workspace.editor.edit(shown, "Draw", partial(annotate, where=disc, name=name))
+    workspace.editor.wait()
+    page = dock.open_page("Teach")
+    pause(1)
+    page.run.click()
+    page.runner.wait()
+    save(viewer, folder / "review.png")
 
 
 def subtype(viewer: napari.Viewer, folder: Path) -> None:

@@ -34,7 +34,21 @@ def test_training_needs_neither_anndata_nor_napari():
 @pytest.mark.parametrize("name", pathlens.__all__)
 def test_public_names_resolve_and_are_documented(name):
     assert getattr(pathlens, name).__doc__
-    assert name in (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    assert any(name in page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
+
+
+def test_only_the_gui_imports_napari_or_qt():
+    program = (
+        "import importlib, pathlib, sys, pathlens\n"
+        "sys.modules.update(dict.fromkeys(['napari', 'qtpy', 'PyQt6', 'PySide6', 'magicgui']))\n"
+        "root = pathlib.Path(pathlens.__file__).parent\n"
+        "for file in root.rglob('[a-z]*.py'):\n"
+        "    if (parts := file.relative_to(root).with_suffix('').parts)[0] != 'gui':\n"
+        "        print(importlib.import_module('.'.join(['pathlens', *parts])).__name__)"
+    )
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    assert "pathlens.stats.api" in ran.stdout
 
 
 def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):

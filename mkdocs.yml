@@ -1,0 +1,34 @@
+site_name: napari-pathlens
+strict: true
+use_directory_urls: false
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - A first review: index.md
+  - Using it:
+      - The napari docks: napari.md
+      - Statistics: statistics.md
+      - Annotate and save: review.md
+      - Teach and compare: teach.md
+      - Exports: exports.md
+      - PDAC from cohort to slide: subtype.md
+      - Cohorts and clusters: cohorts.md
+  - Data:
+      - Sections: sections.md
+      - Slides: slides.md
+      - Pathways: pathways.md
+  - Methods:
+      - Domains and attention: method.md
+      - Subtype from RNA: subtype-rna.md
+      - Subtype from H&E: subtype-histology.md
+  - Look up:
+      - Reference: reference.md
+      - Benchmarks: benchmarks.md
+      - Limits: limits.md
+      - Credits: credits.md
+      - A map of the code: code.md

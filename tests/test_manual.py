@@ -1,0 +1,46 @@
+"""The manual builds without warnings, and its examples work as they stand."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from pathlens.cli import commands
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def test_it_builds_without_warnings(tmp_path):
+    build = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
+    built = subprocess.run(build, cwd=ROOT, capture_output=True, text=True)
+    assert built.returncode == 0, built.stderr
+    assert (tmp_path / "index.html").is_file()
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in blocks(page, "python"):
+        exec(compile(example, page.name, "exec"), names)
+    assert "pathlens" in names
+
+
+def test_commands_are_given_with_options_that_exist():
+    text = "".join(block for page in PAGES for block in blocks(page, "sh")).replace("\\\n", "")
+    lines = re.findall(r"^pathlens (.*)", text, re.M)
+    assert len(lines) > 20
+    for line in lines:
+        command, words = get_command(commands()), shlex.split(line, comments=True)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        assert command.make_context(line, words).params, line
