@@ -1,121 +1,141 @@
-"""Seconds for the breast section through the command, the functions and the dock.
+"""Times every feature through function, command and dock, at the usual size and ten times that.
 
-The dock needs a display: on a server, run this under xvfb-run.
+    xvfb-run -a -s "-screen 0 1440x900x24" python benchmarks/speed.py [--times 1 10]
+
+Each step starts from an empty cache. Functions find their libraries imported; commands and the
+window do not. With --inputs, the files are kept for the next run.
 """
 
+import argparse
+import json
 import os
 import subprocess
 import sys
-from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from time import perf_counter
 
-import numpy as np
 import pandas as pd
-from common import PATHLENS, TASKS, measure, show
+from common import PATHLENS, measure, show
+from inputs import TCGA, write_inputs
 
-TASK = TASKS[0]
+import pathlens as pl
+from pathlens.io.exports import FORMATS
 
-
-def commands(folder):
-    def domains(source, name, *options):
-        command = [*PATHLENS, "domains", source, "--device", "cpu", "-o", folder / f"{name}.h5ad"]
-        return measure([*command, "-k", TASK.k, *options], folder / f"{name}-cache")["seconds"]
-
-    yield "command: --help", measure([*PATHLENS, "--help"])["seconds"]
-    yield "command: fit", domains(TASK.folder, "fit", "--save-model", folder / "model")
-    yield "command: apply", domains(TASK.folder, "apply", "--model", folder / "model")
-    yield "command: recut", domains(folder / "fit.h5ad", "recut", "--recut")
+CALLS = TCGA / "labels.tsv"
+EXPORTS = {f"export {kind}": kind for kind in FORMATS if kind not in ("loupe", "svg", "pdf")}
 
 
-def functions(folder):
-    import pathlens
-    import pathlens.domains.run
-    from pathlens.domains.settings import PRESETS
-    from pathlens.errors import Cancelled
-
-    def timed(name, work):
-        os.environ["PATHLENS_CACHE"] = str(folder / name)
-        start = perf_counter()
-        work()
-        return f"function: {name}", perf_counter() - start
-
-    adata = pathlens.read_section(TASK.folder)
-    yield timed("read", lambda: pathlens.read_section(TASK.folder))
-    yield timed("fit", lambda: pathlens.find_domains(adata, TASK.k, device="cpu"))
-    yield timed(
-        "apply", lambda: pathlens.find_domains(adata, TASK.k, device="cpu", model=folder / "model")
-    )
-    for k in (7, 20, 60):
-        yield timed(f"recut to {k}", lambda k=k: pathlens.recut_domains(adata, k))
-    yield timed("write", lambda: pathlens.write_result(adata, folder / "written.h5ad"))
-
-    stamps, paper = [], PRESETS["paper"]
-
-    def watch(update):
-        if update.loss is not None:
-            stamps.append(perf_counter())
-        if len(stamps) == 6:
-            raise Cancelled
-
-    with suppress(Cancelled):
-        pathlens.find_domains(adata, preset=paper, device="cpu", progress=pathlens.Progress(watch))
-    yield "paper preset, for each spot and epoch", np.diff(stamps).mean() / paper.batch_size
+def commands(given, out):
+    section, result, bulk = given / "section.h5ad", given / "result.h5ad", given / "bulk.tsv"
+    patients, saved = given / "patients", ["--overwrite", "-o", out / "out.h5ad"]
+    module, model = ["--module", patients], ["--model", given / "subtype_model"]
+    return {
+        "--help": ["--help"],
+        "domains": ["domains", section, "-k", 20, *saved],
+        "apply a model": ["domains", section, "-k", 20, "--model", given / "domain_model", *saved],
+        "regroup": ["domains", result, "--recut", "-k", 12, *saved],
+        "all statistics": ["stats", result, "-o", out / "stats"],
+        "extend": ["extend", result, *saved],
+        "compare": ["compare", result, "domain:1", "-o", out / "compare"],
+        **{
+            name: ["export", result, "-o", out / f"out{FORMATS[kind].suffixes[0]}"]
+            for name, kind in EXPORTS.items()
+        },
+        "subtype of a section": ["subtype", "predict", section, *saved],
+        "embed": ["embed", given / "slide.tif", "-o", out / "out.h5"],
+        "label": ["subtype", "label", bulk, "-o", out / "labels.csv"],
+        "screen": ["subtype", "screen", bulk, "--labels", CALLS, "-o", out / "module"],
+        "train": ["subtype", "train", patients / "cohort.csv", *module, "-o", out / "model"],
+        "subtype of a slide": ["subtype", "predict", given / "features.h5", *model, *saved],
+        "batch": ["batch", given / "samples", "-o", out / "batch"],
+    }
 
 
-def dock(wait):
-    """Open the section, press the button `wait` seconds later, and print what the user waits."""
-    import napari
-    from qtpy.QtCore import QTimer
+def functions(given, out):
+    section, result = (pl.read_section(given / f"{name}.h5ad") for name in ("section", "result"))
+    pathway, patients = result.obsm["pathway_attention"].columns[0], given / "patients"
+    for name in ("domains.run", "subtype.train", "histology.network"):
+        import_module(f"pathlens.{name}")
+    [getattr(pl, name) for name in pl.__all__]
+    return {
+        "open a result": lambda: pl.read_section(given / "result.h5ad"),
+        "save": lambda: pl.write_result(result, out / "saved.h5ad"),
+        "domains": lambda: pl.find_domains(section, 20),
+        "apply a model": lambda: pl.find_domains(section, 20, model=given / "domain_model"),
+        "regroup": lambda: pl.recut_domains(section, 12),
+        "pathway tests": lambda: pl.domain_pathways(result),
+        "global Moran's I": lambda: pl.global_moran(result),
+        "local map": lambda: pl.local_moran(result, pathway),
+        "crosstalk": lambda: pl.pathway_crosstalk(result),
+        "all statistics": lambda: pl.write_statistics(result, out / "stats"),
+        "extend": lambda: pl.extend_annotations(result),
+        "compare": lambda: pl.compare_regions(result, "domain:1"),
+        **{
+            name: lambda kind=kind: pl.export_result(result, out / f"a{FORMATS[kind].suffixes[0]}")
+            for name, kind in EXPORTS.items()
+        },
+        "import regions": lambda: pl.import_annotations(result, given / "regions.geojson"),
+        "subtype of a section": lambda: pl.predict_subtype(section),
+        "open a slide": lambda: pl.read_slide(given / "slide.tif"),
+        "embed": lambda: pl.embed_slide(given / "slide.tif"),
+        "label": lambda: pl.label_cohort(given / "bulk.tsv"),
+        "screen": lambda: pl.screen_genes(given / "bulk.tsv", CALLS),
+        "train": lambda: pl.train_subtype(patients / "cohort.csv", patients),
+        "subtype of a slide": lambda: pl.predict_subtype(
+            given / "features.h5", given / "subtype_model"
+        ),
+        "batch": lambda: pl.run_batch(given / "samples", out / "batch"),
+    }
 
-    from pathlens.gui import MAIN_DOCK, PLUGIN
-    from pathlens.gui.app import start
 
-    viewer = napari.Viewer()
-    start(viewer, TASK.folder)
-    main = viewer.window.add_plugin_dock_widget(PLUGIN, MAIN_DOCK)[1]
-    analyst, marks = main.workspace.analyst, {}
-
-    def press():
-        marks["click"] = perf_counter()
-        main.domains.count.setValue(TASK.k)
-        main.domains.run.click()
-
-    def update(update):
-        if update.preview is not None:
-            marks["preview"] = perf_counter()
-
-    def finish():
-        if not analyst.busy:
-            print(marks["preview"] - marks["click"], perf_counter() - marks["click"])
-            QTimer.singleShot(0, viewer.close)
-
-    main.workspace.opener.opened.connect(lambda _: QTimer.singleShot(int(1000 * wait), press))
-    analyst.updated.connect(update)
-    analyst.changed.connect(finish)
-    napari.run()
+def by_function(given, out, wanted):
+    for name, work in functions(given, out).items():
+        if wanted(name):
+            os.environ["PATHLENS_CACHE"] = mkdtemp(dir=out)
+            start = perf_counter()
+            work()
+            yield name, {"function": perf_counter() - start}
 
 
-def docks(folder):
-    for wait in (0, 5):
-        environment = os.environ | {"PATHLENS_CACHE": str(folder / f"dock{wait}")}
-        printed = subprocess.check_output([sys.executable, __file__, str(wait)], env=environment)
-        for name, seconds in zip(("preview", "result"), printed.split(), strict=True):
-            yield f"dock: {name}, pressed {wait} s after opening", float(seconds)
+def by_command(given, out, wanted):
+    for name, words in commands(given, out).items():
+        if wanted(name):
+            cost = measure([*PATHLENS, *words], mkdtemp(dir=out))
+            yield name, {"command": cost["seconds"], "GB": cost["GB"]}
+
+
+def by_dock(given, out, wanted):
+    window = [sys.executable, Path(__file__).with_name("window.py"), given, out]
+    for line in subprocess.check_output(window, text=True).splitlines():
+        if wanted((step := json.loads(line))[0]):
+            yield step
+
+
+def main():
+    interfaces = {"function": by_function, "command": by_command, "dock": by_dock}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--times", type=int, nargs="+", default=[1, 10])
+    parser.add_argument("--through", choices=interfaces, nargs="+", default=interfaces)
+    parser.add_argument("--only", metavar="WORD", nargs="+", default=[""])
+    parser.add_argument("--inputs", type=Path)
+    options = parser.parse_args()
+    for times in options.times:
+        with TemporaryDirectory() as scratch:
+            given, rows = (options.inputs or Path(scratch)) / str(times), {}
+            if not (given / "samples").exists():
+                given.mkdir(parents=True)
+                write_inputs(given, times)
+            for interface in options.through:
+                out = Path(mkdtemp(dir=scratch))
+                steps = interfaces[interface](
+                    given, out, lambda name: any(word in name for word in options.only)
+                )
+                for name, figures in steps:
+                    rows.setdefault(name, {}).update(figures)
+        show(f"Seconds at {times} times the usual size", pd.DataFrame(rows).T, 2)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        dock(float(sys.argv[1]))
-    else:
-        with TemporaryDirectory() as name:
-            times = pd.Series(
-                dict(row for part in (commands, docks, functions) for row in part(Path(name)))
-            )
-        show(
-            "Speed",
-            pd.DataFrame(
-                {"seconds": times, "share of the command's fit": times / times["command: fit"]}
-            ),
-        )
+    main()

@@ -1,0 +1,162 @@
+"""The part of `speed.py` that works the docks: `window.py INPUTS SCRATCH` prints a line a step.
+
+A step lasts until every worker has ended. Its stall is the longest gap between the ticks of a 5 ms
+timer. The canvas is not drawn, as software rendering under Xvfb would outweigh the rest.
+"""
+
+import json
+import os
+import sys
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from tempfile import mkdtemp
+from time import perf_counter
+from unittest.mock import patch
+from weakref import WeakSet
+
+import napari
+from qtpy.QtCore import QEventLoop, QTimer
+from qtpy.QtWidgets import QFileDialog
+
+import pathlens
+from pathlens.gui import COHORT, MAIN_DOCK, REVIEW, STATISTICS, SUBTYPE, jobs
+from pathlens.gui.app import start
+from pathlens.gui.dock import open_dock
+from pathlens.gui.request import Request
+from pathlens.gui.widgets import Message
+from pathlens.gui.workspace import Workspace
+
+_QUIET_TICKS = 60  # docks start some of their work after a short delay
+runners = WeakSet()
+
+
+def step(name, action=lambda: None):
+    loop, timer, ticks, ends = QEventLoop(), QTimer(), [perf_counter()], []
+
+    def tick():
+        ticks.append(perf_counter())
+        busy = any(runner.busy for runner in runners)
+        ends[:] = [] if busy else [*ends, ticks[-1]]
+        if len(ends) > _QUIET_TICKS:
+            loop.quit()
+
+    timer.timeout.connect(tick)
+    timer.start(5)
+    action()
+    answered = perf_counter() - ticks[0]
+    loop.exec()
+    timer.stop()
+    stall = max(b - a for a, b in pairwise(ticks))
+    seconds = answered if name.startswith(("click", "change", "show the")) else ends[0] - ticks[0]
+    if name:
+        print(json.dumps([name, {"dock": seconds, "stall": stall}]), flush=True)
+
+
+def choosing(button, path):
+    """A click on a button whose file dialog is answered with `path`."""
+
+    def click():
+        with (
+            patch.object(QFileDialog, "getSaveFileName", return_value=(str(path), "")),
+            patch.object(QFileDialog, "getExistingDirectory", return_value=str(path)),
+        ):
+            button.click()
+
+    return click
+
+
+def sections(viewer, workspace, given, out):
+    step("show the Domains dock", partial(start, viewer))
+    step("open a section", partial(workspace.opener.open, Request(given / "section.h5ad")))
+    panel = open_dock(viewer, MAIN_DOCK).domains
+    for name, count, button in (("domains", 20, panel.run), ("regroup", 12, panel.regroup)):
+        panel.count.setValue(count)
+        step(name, button.click)
+    for name, number in (("first", 0), ("later", 1)):
+        step(f"click a spot, {name}", partial(workspace.pick, 100 + number))
+        pathway = workspace.result.pathways.index[number]
+        step(f"change the map, {name}", partial(workspace.map, "pathway_attention", pathway))
+    step("show the Subtype dock", partial(open_dock, viewer, SUBTYPE))
+    step("subtype of a section", open_dock(viewer, SUBTYPE).mapping.score.click)
+    step("save", choosing(panel.save_result, out / "saved.h5ad"))
+    step("close", viewer.layers.clear)
+    step("open a result", partial(workspace.opener.open, Request(given / "result.h5ad")))
+
+
+def statistics(viewer, workspace, given, out):
+    step("show the Statistics dock", partial(open_dock, viewer, STATISTICS))
+    dock = open_dock(viewer, STATISTICS)
+    step(
+        "pathway tests", lambda: (dock.pages["Pathways"].forget(), dock.pages["Pathways"].compute())
+    )
+    names = {"Moran's I": "global Moran's I", "Crosstalk": "crosstalk", "Evaluation": "UMAP"}
+    for tab, name in names.items():
+        step(name, partial(dock.tabs.setCurrentWidget, page := dock.pages[tab]))
+        if tab == "Moran's I":
+            step("local map", partial(page.table.chosen.emit, page.table.frame.iloc[0]))
+
+
+def review(viewer, workspace, given, out):
+    from speed import EXPORTS, FORMATS
+
+    step("show the Review dock", partial(open_dock, viewer, REVIEW))
+    dock = open_dock(viewer, REVIEW)
+    for tab, name in (("Teach", "extend"), ("Compare", "compare")):
+        step("", partial(dock.open_page, tab))
+        step(name, dock.pages[tab].run.click)
+    step("", partial(dock.open_page, "Export"))
+    for name, kind in EXPORTS.items():
+        dock.pages["Export"].formats[kind].click()
+        step(name, choosing(dock.pages["Export"].run, out / f"a{FORMATS[kind].suffixes[0]}"))
+    take = partial(pathlens.import_annotations, path=given / "regions.geojson")
+    step("import regions", partial(workspace.editor.edit, workspace.current, "Import", take))
+
+
+def slides(viewer, workspace, given, out):
+    from speed import CALLS
+
+    step("open a slide", partial(workspace.opener.open, Request(given / "slide.tif")))
+    step("embed", open_dock(viewer, MAIN_DOCK).domains.run.click)
+    dock = open_dock(viewer, SUBTYPE)
+    step("", partial(dock.tabs.setCurrentIndex, 2))
+    dock.rna.expression.line.setText(str(given / "bulk.tsv"))
+    step("label", dock.rna.run_label.click)
+    dock.rna.labels.line.setText(str(CALLS))
+    step("screen", choosing(dock.rna.run_screen, out / "module"))
+    step("", partial(dock.tabs.setCurrentIndex, 1))
+    dock.training.cohort.line.setText(str(given / "patients" / "cohort.csv"))
+    dock.training.module.line.setText(str(given / "patients"))
+    step("train", choosing(dock.training.run, out / "model"))
+    step("", partial(dock.tabs.setCurrentIndex, 0))
+    step("", partial(workspace.opener.open, Request(given / "features.h5", microns_per_pixel=0.5)))
+    step("subtype of a slide", dock.mapping.predict.click)
+
+
+def cohort(viewer, workspace, given, out):
+    step("show the Cohort dock", partial(open_dock, viewer, COHORT))
+    dock = open_dock(viewer, COHORT)
+    step("", choosing(dock.open_folder, given / "samples"))
+    step("", choosing(dock.results, out / "batch"))
+    step("batch", dock.run.click)
+
+
+def main(given, out):
+    os.environ["PATHLENS_CACHE"] = mkdtemp(dir=out)
+    made = jobs.Runner.__init__
+    jobs.Runner.__init__ = lambda self, *owner: (made(self, *owner), runners.add(self))[0]
+    Message.explain = lambda _, error: sys.exit(f"A step failed: {error}")
+    viewer = napari.Viewer()
+    viewer.window.resize(1440, 900)
+    step("")
+    workspace = Workspace.of(viewer)
+    workspace.window.centralWidget().setUpdatesEnabled(False)
+    for part in (sections, statistics, review, slides, cohort):
+        part(viewer, workspace, given, out)
+    for section in workspace.sections:
+        section.unsaved = False
+    viewer.close()
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
