@@ -12,6 +12,7 @@ from pathlens.cohort.plan import Outcome, State
 from pathlens.errors import explain
 from pathlens.gui.cohort_form import CohortForm
 from pathlens.gui.dock import Dock
+from pathlens.gui.fields import TABLES
 from pathlens.gui.jobs import Job, Runner
 from pathlens.gui.request import Request
 from pathlens.gui.table import Table
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from pathlens.gui.section import Section
     from pathlens.progress import Progress
 
-_TABLES = "Tables (*.csv *.tsv *.txt *.xlsx);;All files (*)"
 _TITLES = {"sample": "Sample", "state": "State", "details": "Details"}
 _HINT = "Open a folder of sections or slides, or a table with a column of their paths."
 
@@ -47,7 +47,7 @@ class CohortDock(Dock):
 
         self.open_folder = button("Folder…", self._open_folder, "A folder that holds the samples")
         self.open_table = button("Table…", self._open_table, "A table that lists the samples")
-        self.results = button("Results in…", self._choose_results, "Where the results are saved")
+        self.results = button("Results…", self._choose_results, "Where the results are saved")
         self.summary = label(_HINT, "note")
         self.form = CohortForm()
         self.run = button("Analyse the cohort", self._run, "Finished samples are skipped")
@@ -63,7 +63,7 @@ class CohortDock(Dock):
             row(self.open_folder, self.open_table, self.results),
             self.summary,
             label("2  Analyse it", "heading"),
-            *(self.form.native, self.run, self.progress, self.message),
+            *(self.form, self.run, self.progress, self.message),
             label("3  Review each sample", "heading"),
             *(self.table, self.details, row(self.previous, self.next)),
         )
@@ -91,12 +91,13 @@ class CohortDock(Dock):
         self._open(QFileDialog.getExistingDirectory(self, "Open a folder of samples"))
 
     def _open_table(self) -> None:
-        self._open(QFileDialog.getOpenFileName(self, "Open a cohort table", "", _TABLES)[0])
+        self._open(QFileDialog.getOpenFileName(self, "Open a cohort table", "", TABLES)[0])
 
     def _open(self, chosen: str) -> None:
         if chosen:
             self.cohort, self.orders, self._at = Path(chosen), [], None
             self.folder = self.cohort.with_name(f"{self.cohort.stem}_results")
+            self._sync()
             self._list()
 
     def _choose_results(self) -> None:
@@ -113,7 +114,7 @@ class CohortDock(Dock):
         def work(_: Progress) -> tuple[list[Order], list[Outcome]]:
             from pathlens.cohort.orders import orders_for
 
-            orders = orders_for(cohort, folder, plan)
+            orders = orders_for(cohort, folder, plan.anchored())
             return orders, [order.standing() for order in orders]
 
         def done(found: tuple[list[Order], list[Outcome]]) -> None:
@@ -130,7 +131,7 @@ class CohortDock(Dock):
 
     def _run(self) -> None:
         given: tuple[Any, ...] = (self.cohort, self.folder, self.form.plan())
-        scheduler, tell = self.form.scheduler.value.strip() or None, self._news.emit
+        scheduler, tell = self.form.scheduler.text().strip() or None, self._news.emit
 
         def work(progress: Progress) -> pd.DataFrame:
             from pathlens.cohort.batch import run_batch
@@ -152,6 +153,8 @@ class CohortDock(Dock):
 
     def _on_news(self, outcome: Outcome) -> None:
         self.outcomes[outcome.sample] = outcome
+        if outcome.state is State.DONE and self._asked and self._asked.path == outcome.output:
+            self._asked = None  # what is on show is the earlier result
         if not self._redraw.isActive():
             self._redraw.start()
 
@@ -162,7 +165,7 @@ class CohortDock(Dock):
 
     def _sync(self) -> None:
         idle, listed = not self.runner.busy, bool(self.orders)
-        for part in (self.open_folder, self.open_table, self.form.native):
+        for part in (self.open_folder, self.open_table, self.form):
             part.setEnabled(idle)
         self.results.setEnabled(idle and self.cohort is not None)
         self.run.setEnabled(idle and listed)
@@ -197,7 +200,7 @@ class CohortDock(Dock):
             request = Request(order.output, slide, given.microns_per_pixel)
         else:
             request = Request(order.output)
-        if self._shown is not None and self._shown.request == request:
+        if self._shown is not None and self._shown.request == self._asked == request:
             self.workspace.select(self._shown)
             return
         self._asked = request
