@@ -40,7 +40,7 @@ def load_h5ad(path: Path) -> AnnData:
             warnings.filterwarnings("ignore", ".* names are not unique")
             adata = read_h5ad(path)
         for matrix in (adata.X, getattr(adata.raw, "X", None), *adata.layers.values()):
-            if issparse(matrix):
+            if matrix is not None and issparse(matrix):
                 matrix.check_format()  # scipy would follow a damaged index out of its memory
         return adata
 
