@@ -1,4 +1,4 @@
-"""The H&E subtype model: its accuracy on planted and real data, and its speed.
+"""The H&E subtype model: its accuracy on planted and real data, and its training loop's speed.
 
 `subtype.py loop [--device cuda]` needs only the source folder on PYTHONPATH, torch, numpy and
 scipy. The other parts need the whole package; `puleo` and `bridge` encode tiles the first time.
@@ -7,6 +7,7 @@ scipy. The other parts need the whole package; `puleo` and `bridge` encode tiles
 import argparse
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -95,49 +96,23 @@ def loop(folder, options):
             print(f"{device}: {slides} slides of {count} tiles, {seconds:.1f} s, AUROC {score:.3f}")
 
 
-def speed(folder, options):
-    """Training and prediction from feature files, at a usual size and ten times that."""
-    import pandas as pd
-    from common import PATHLENS, measure, show
-
-    from pathlens.subtype.predict import predict_subtype
-    from pathlens.subtype.train import train_subtype
-
-    def timed(function, *arguments):
-        start = time.perf_counter()
-        return function(*arguments), {"seconds": time.perf_counter() - start}
-
-    rows, saved, how = {}, folder / "model", ["--overwrite", "--device", "cpu"]
-    for slides in (options.slides, 10 * options.slides):
-        cohort, module = write_cohort(folder, slides, options.tiles // 20, 1024)
-        command = [*PATHLENS, "subtype", "train", cohort, "--module", module, "-o", saved, *how]
-        rows[f"train {slides} slides, command"] = measure(command)
-        if slides == options.slides:
-            model, rows[f"train {slides} slides, function"] = timed(train_subtype, cohort, module)
-    for tiles in (options.tiles, 10 * options.tiles):
-        slide = write_slide(folder / "new.h5", made_up_slide(10_000, tiles, 1024)[0])
-        rows[f"predict {tiles:,} tiles, function"] = timed(predict_subtype, slide, model)[1]
-        command = [*PATHLENS, "subtype", "predict", slide, "--model", saved, *how]
-        rows[f"predict {tiles:,} tiles, command"] = measure([*command, "-o", folder / "out.h5ad"])
-    rows["practice, command"] = measure([*PATHLENS, "demo", "--subtype", "--no-gui"], folder)
-    show("Subtype model", pd.DataFrame(rows).T, 2)
-
-
 def planted(folder, options):
     from pathlens.subtype.predict import predict_subtype
     from pathlens.subtype.train import train_subtype
 
     model = train_subtype(*write_cohort(folder, 120, 200, 256))
     report("Planted signal", model)
-    found, calls = [], []
+    found, calls, reasons = [], [], Counter()
     for number in range(1000, 1100):
         features, truth = made_up_slide(number, 400, 256)
         result = predict_subtype(write_slide(folder / "new.h5", features), model)
-        calls.append((truth.any(), result.uns["pathlens"]["subtype"]["call"]))
+        call = result.uns["pathlens"]["subtype"]
+        calls.append(("planted" if truth.any() else "plain", call["call"]))
+        reasons.update(call["reasons"])
         if truth.any():  # a tile with no probability counts as missed
             found.append(auroc(result.obs["basal_probability"].fillna(0).to_numpy(), truth))
     print(f"Planted tiles on {len(found)} new slides: mean AUROC {np.mean(found):.3f}")
-    print({pair: calls.count(pair) for pair in sorted(set(calls))})
+    print(Counter(calls), reasons, sep="\n")
 
 
 def shuffled(folder, options):
@@ -222,19 +197,20 @@ def resolutions(folder, model, path):
     views = {"coarse copy": (copy, None), "coarsened": (tiles, seen), "sharp": (tiles, None)}
     scores = []
     for name, (own, coarsen_to) in views.items():
-        members, _, typical = model.score(embed_tiles(own, coarsen_to=coarsen_to).X)
+        features = embed_tiles(own, coarsen_to=coarsen_to).X
+        members, _, typical = model.score(features)
         scores.append(members.mean(axis=1))
         alike = np.corrcoef(scores[0], scores[-1])[0, 1]
         print(f"{name}: {typical.mean():.0%} typical, r = {alike:.2f} with the coarse copy")
+        print("  as a whole unlike the training data:", model.shifted(features[typical]))
 
 
 if __name__ == "__main__":
-    parts = {f.__name__: f for f in (loop, speed, planted, shuffled, patchdac, puleo, bridge)}
+    parts = {f.__name__: f for f in (loop, planted, shuffled, patchdac, puleo, bridge)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--device", default="cpu", help="for loop")
     parser.add_argument("--slides", type=int, default=30, help="the usual size of a cohort")
-    parser.add_argument("--tiles", type=int, default=10_000, help="the usual size of a slide")
     options = parser.parse_args()
     for part in options.parts:
         with tempfile.TemporaryDirectory() as folder:

@@ -19,6 +19,16 @@ from pathlens.errors import PathlensError
 CARD = "card.json"
 WEIGHTS = "weights.safetensors"
 
+_DAMAGE = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RuntimeError,
+    SafetensorError,
+)
+
 T = TypeVar("T")
 
 
@@ -74,7 +84,7 @@ class ModelFormat:
             if hashlib.sha256(weights).hexdigest() != card["weights_sha256"]:
                 raise ValueError("the weights do not belong to the card")
             return build(card, load(weights))
-        except (ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        except _DAMAGE as error:
             raise PathlensError(
                 f"The model in {folder} is damaged. Copy or save it again."
             ) from error

@@ -34,11 +34,13 @@ def write_features(path, features, encoder="uni", tile_um=112.0):
     return path
 
 
-def write_cohort(folder, patients=24, share=0.4):
+def write_cohort(folder, patients=24, share=0.4, width=8):
     """Every second patient is basal-like, and the first four have two slides."""
     lines = ["features,patient,label,confidence"]
     for slide, patient in enumerate([*range(patients), *range(4)]):
-        write_features(folder / f"scan{slide}.h5", tiles(slide, share * (patient % 2))[0])
+        write_features(
+            folder / f"scan{slide}.h5", tiles(slide, share * (patient % 2), 40, width)[0]
+        )
         label, tier = ("classical", "basal-like")[patient % 2], ("high", "low")[patient % 3 == 0]
         lines.append(f"scan{slide}.h5,Person-{patient},{label},{tier}")
     (folder / "cohort.csv").write_text("\n".join(lines))

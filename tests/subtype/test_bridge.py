@@ -94,6 +94,8 @@ def test_sections_that_cannot_teach_are_refused():
     adata = section()
     with pytest.raises(PathlensError, match="only 0 spots are Tumör"):
         train_from_sections([adata[adata.obs["band"] == 0].copy()], **HOW)
+    with pytest.raises(PathlensError, match=r"Sections 1 and 2 .* same one"):
+        train_from_sections([adata, adata.copy()], **HOW)
     with pytest.raises(PathlensError, match="too few places"):
         train_from_sections([section(18, 9)], **HOW)
     with pytest.raises(PathlensError, match="no image"):

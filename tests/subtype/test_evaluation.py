@@ -5,8 +5,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score, roc_auc_score
 from statsmodels.stats import contingency_tables, multitest
+from statsmodels.stats.proportion import proportion_confint
 from subtype.slide_cohort import MODULE, QUICK, tiles
 
 from pathlens.progress import Progress
@@ -16,7 +18,7 @@ from pathlens.subtype.card import MODELS
 from pathlens.subtype.crossval import Trainer
 from pathlens.subtype.evaluation import Scored, measure
 from pathlens.subtype.splits import Grouping
-from pathlens.subtype.training import Bags
+from pathlens.subtype.training import Bags, SubtypeSettings, fit, score_bags
 
 seeds = st.integers(0, 10_000)
 
@@ -35,6 +37,30 @@ def test_the_measures_are_scikit_learns_however_rows_are_grouped(seed, groups):
     assert row["sensitivity"] == pytest.approx(recall_score(labels, margins > 0))
     assert row["specificity"] == pytest.approx(recall_score(~labels, margins <= 0))
     assert 0 <= row["auroc_low"] <= row["auroc"] <= row["auroc_high"] <= 1
+
+
+def test_ten_patients_called_rightly_do_not_prove_perfection():
+    table = predictions(0, 10).assign(label=np.arange(10) < 5, margin_graph=4.5 - np.arange(10))
+    row = measure(Scored(table)).iloc[0]
+    assert row["auroc"] == row["auroc_high"] == 1 and 0.5 < row["auroc_low"] < 0.7
+    assert row["sensitivity_low"] == pytest.approx(
+        proportion_confint(5, 5, method="wilson")[0], abs=1e-3
+    )
+
+
+def test_a_small_table_is_learned_about_as_well_as_by_logistic_regression():
+    labels, rows, gaps = np.arange(1075) % 5 == 0, np.arange(75), []
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        table = random.normal(size=(1075, 4)) @ random.normal(0, 0.45, (4, 20))
+        table += random.normal(np.outer(labels, random.normal(0, 0.25, 20)), 0.7)
+        bags = Bags(torch.tensor(table).float(), np.ones(1075, int), labels * 1.0, np.ones(1075))
+        splits = Grouping(rows).split(rows, labels, 3, 0)
+        network = fit(bags, splits, MODULE.laplacian, SubtypeSettings(), 0, lambda *_: None)
+        ours = score_bags(network, bags, np.arange(75, 1075))[0].mean(0)
+        plain = LogisticRegression().fit(table[rows], labels[rows]).decision_function(table[75:])
+        gaps.append(roc_auc_score(labels[75:], plain) - roc_auc_score(labels[75:], ours))
+    assert np.mean(gaps) < 0.04
 
 
 def test_copies_within_a_group_add_no_certainty():

@@ -5,6 +5,7 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,7 +52,7 @@ def predict(model, tmp_path):
 
 
 def test_a_planted_signal_is_learned_and_located(model, predict):
-    assert model.card.interval[0] > 0.9
+    assert model.card.auroc > 0.98 and model.card.beats_chance
     features, planted = tiles(100, 0.5, 200)
     result, call = predict(features)
     assert call["call"] == "basal-like" and call["low"] < call["probability"] < call["high"]
@@ -124,6 +125,34 @@ def test_each_reason_makes_the_call_indeterminate(model, predict):
         assert words in call["summary"]
 
 
+def test_a_slide_whose_typical_tiles_all_lean_one_way_gets_no_call(tmp_path, predict):
+    model = train_subtype(write_cohort(tmp_path, width=200), MODULE, settings=QUICK)
+    features = tiles(100, 0.8, 100, 200)[0]
+    assert "unlike" not in " ".join(predict(features, model)[1]["reasons"])
+    result, call = predict(features + np.resize([0.45, -0.45], 200), model)
+    assert result.obs["tile_typical"].mean() > 0.9
+    assert call["call"] == "indeterminate" and "as a whole" in call["summary"]
+
+
+def test_clam_files_train_and_are_scored_with_or_without_a_pixel_size(tmp_path):
+    def write(name, seed, step=256, cells=range(40)):
+        with h5py.File(tmp_path / name, "w") as file:
+            file["features"] = tiles(seed, 0.4 * (seed % 2))[0]
+            file["coords"] = step * np.column_stack(np.divmod(cells, 100))
+        return tmp_path / name
+
+    cohort = write_cohort(tmp_path)
+    for slide in range(28):
+        write(f"scan{slide}.h5", slide)
+    write("scan5.h5", 5, cells=np.random.default_rng(0).permutation(10_000)[:40])  # a sample
+    model, new = train_subtype(cohort, MODULE, settings=QUICK), write("new.h5", 101)
+    for data in (new, pathlens.read_features(new, microns_per_pixel=0.5)):
+        assert predict_subtype(data, model).uns["pathlens"]["subtype"]["call"] == "basal-like"
+    with pytest.raises(PathlensError, match=r"tile sizes differ.*microns per pixel"):
+        predict_subtype(write("new.h5", 101, 512), model)
+    assert train_subtype(cohort, MODULE, tile_um=128, settings=QUICK).tile_um == 128
+
+
 def test_a_cohort_without_signal_makes_no_calls(tmp_path):
     model = train_subtype(write_cohort(tmp_path, share=0), MODULE, settings=QUICK)
     assert "makes no calls" in " ".join(model.card.sentences())
@@ -144,6 +173,9 @@ def test_other_features_are_refused(predict, how, words):
         ("scan3.h5", "scan2.h5", "Lines 4 and 5"),
         ("scan3.h5", "copy.h5", "copy of scan2.h5"),
         ("scan3.h5", "other.h5", "Line 5 .* encoders differ"),
+        ("scan3.h5", "cut.h5", "Line 5 .* cut.h5"),
+        ("scan3.h5", "scan3.pt", "Line 5 .* PyTorch file"),
+        ("scan27.h5,Person-3,basal-like,low", "Total,28,,", "Total, .* rows that are no slide"),
         ("scan3.h5", "cohort.csv", "rows of one kind"),
         ("Person-5,", ",", "Line 7 .* no patient"),
         ("Person-5,", "PERSON-6,", "both labels"),
@@ -155,6 +187,8 @@ def test_other_features_are_refused(predict, how, words):
 )
 def test_a_bad_cohort_is_refused_with_its_cause(cohort, old, new, words):
     shutil.copy(cohort.with_name("scan2.h5"), cohort.with_name("copy.h5"))
+    cohort.with_name("cut.h5").write_bytes(cohort.with_name("scan3.h5").read_bytes()[:999])
+    cohort.with_name("scan3.pt").touch()
     write_features(cohort.with_name("other.h5"), tiles(99, 0)[0], "virchow2")
     cohort.with_name("bad.csv").write_text(cohort.read_text().replace(old, new))
     with pytest.raises(PathlensError, match=words):
@@ -267,14 +301,19 @@ def test_a_hub_id_is_downloaded_and_a_path_is_never_sent(hub, monkeypatch, tmp_p
     assert SubtypeModel.load("lab/pdac").card == SubtypeModel.load(SAVED).card
     with pytest.raises(PathlensError, match="not a folder here, and Hugging Face gave no model"):
         SubtypeModel.load("lab/none")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert SubtypeModel.load("lab/pdac").card == SubtypeModel.load(SAVED).card
 
 
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format_version": 2}, "newer"),
+        ({"format_version": 3}, "newer"),
         ({"format": "x"}, "calls subtypes"),
         ({"genes": []}, "damaged"),
+        ({"metrics": []}, "damaged"),
+        ({"names": ["one"]}, "damaged"),
+        ({"encoder": {"name": "uni"}}, "damaged"),
     ],
 )
 def test_a_card_that_cannot_be_trusted_is_refused(tmp_path, change, words):

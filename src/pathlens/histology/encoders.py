@@ -176,6 +176,7 @@ def check_same_features(first: Mapping[str, Any], second: Mapping[str, Any]) -> 
         return high / low if low else 0
 
     remedy = "Make both with the same encoder and tile size."
+    own_tiles = {record.get("own_tile", record["tile"]) for record in (first, second)} - {""}
     # A local copy of the same weights may go by another name.
     known_by = "weights" if first["weights"] and first["weights"] == second["weights"] else "name"
     if any(first[key] != second[key] for key in (known_by, "pooling", "width")):
@@ -184,10 +185,11 @@ def check_same_features(first: Mapping[str, Any], second: Mapping[str, Any]) -> 
             remedy = "Name the encoder when importing features (--encoder), or embed again."
     elif first["weights"] and second["weights"] and first["weights"] != second["weights"]:
         cause, remedy = "the weights differ", "Make both with the same weights (--weights)."
-    elif ratio("tile_um") > _SAME_TILE or (
-        not ratio("tile_um") and first["tile"] != second["tile"]
-    ):
+    elif ratio("tile_um") > _SAME_TILE:
         cause = "the tile sizes differ"
+    elif not ratio("tile_um") and len(own_tiles) > 1:
+        cause = "the tile sizes differ"
+        remedy = "If only the scanners' pixels differ, give each slide's microns per pixel (mpp)."
     elif ratio("seen_mpp") > _SAME_DETAIL:
         cause = f"their images have {first['seen_mpp']:.2g} and {second['seen_mpp']:.2g} µm a pixel"
         remedy = "Use images of about the same resolution."

@@ -187,13 +187,21 @@ def _place_tiles(
     tiles = with_tiles(slide, xy, cells, stride * size)
     tiles.uns[keys.ROOT][keys.SECTION]["notes"] = notes
     tile_um = side * size if placed else tile_um or 0.0
-    if tile_um:
-        text = f"{tile_um:.4g} µm"
-    elif pixels and (power := positive(stated, "target_magnification")):
-        text = f"{pixels:g} pixels at {power:g}x"
-    else:
-        text = f"{side:g} pixels"
-    return tiles, {"pixels": int(pixels), "tile": text, "tile_um": tile_um, "seen_mpp": 0.0}
+    own = f"{tile_um:.4g} µm" if stated["in_microns"] else _in_pixels(corners, stated, pixels)
+    text = f"{tile_um:.4g} µm" if tile_um else own or "unknown size"
+    sizes = {"tile": text, "own_tile": own, "tile_um": tile_um}
+    return tiles, {"pixels": int(pixels), **sizes, "seen_mpp": 0.0}
+
+
+def _in_pixels(corners: np.ndarray, stated: Mapping[str, Any], pixels: float) -> str:
+    """The tile size as the file itself gives it; "" if its tiles are too scattered to tell."""
+    if pixels and (power := positive(stated, "target_magnification")):
+        return f"{pixels:g} pixels at {power:g}x"
+    if not (side := positive(stated, "patch_size_level0")):
+        side = _stride(corners)
+        if not side or np.mean(_gaps(corners) == side) < 0.5:
+            return ""
+    return f"{side:g} pixels"
 
 
 def _stamp_microns(
@@ -208,12 +216,13 @@ def _stamp_microns(
 
 def _stride(corners: np.ndarray) -> float:
     """The step of the grid, from the nearest tiles; 0 for a single tile."""
+    return float(np.quantile(_gaps(corners), 0.25, method="lower")) if len(corners) > 1 else 0.0
+
+
+def _gaps(corners: np.ndarray) -> np.ndarray:
     from scipy.spatial import KDTree
 
-    if len(corners) < 2:
-        return 0.0
-    gaps = KDTree(corners).query(corners[:: len(corners) // 2000 + 1], 2, p=np.inf)[0][:, 1]
-    return float(np.quantile(gaps, 0.25, method="lower"))
+    return KDTree(corners).query(corners[:: len(corners) // 2000 + 1], 2, p=np.inf)[0][:, 1]
 
 
 def _identity(stated: Mapping[str, Any], given: str | None, width: int) -> Record:

@@ -85,6 +85,7 @@ def train_from_sections(
         coarsest = max(coarsest, section_info(section).microns_per_pixel / image.scale)
         seen = ~outside(image, coordinates(section))
         spots.append(_labelled(section, seen, signature, step))
+    _check_no_copies(spots)
     _check_classes(np.concatenate([own.obs[keys.BASAL] for own in spots]), signature)
     width = ready_network(network, device, progress).width
     spots = [thinned(own, HELD_VALUES // (width * len(spots))) for own in spots]
@@ -159,6 +160,18 @@ def _labelled(
     spots = AnnData(expression, scored.obs, pd.DataFrame(index=names[wanted]), **frame)
     spots.obs[["x_um", "y_um"]] = spots_um(section)
     return thinned(spots[seen & spots.obs[keys.BASAL].notna().to_numpy()].copy(), MOST_SPOTS)
+
+
+def _check_no_copies(spots: list[AnnData]) -> None:
+    """A section and its saved result, say, would put the same spots on both sides of a fold."""
+    seen: dict[bytes, int] = {}
+    for number, own in enumerate(spots, 1):
+        content = coordinates(own).round().tobytes() + np.sort(own.X.data).round(2).tobytes()
+        if own.n_obs and (first := seen.setdefault(content, number)) != number:
+            raise PathlensError(
+                f"Sections {first} and {number} ({section_info(own).name}) are the same one. "
+                "Keep one of them."
+            )
 
 
 def _check_classes(chance: np.ndarray, signature: Signature) -> None:

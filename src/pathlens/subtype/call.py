@@ -10,8 +10,7 @@ from scipy.special import expit
 from pathlens import keys
 from pathlens.io.geometry import coordinates
 from pathlens.io.info import open_image, section_info
-from pathlens.subtype.card import PRACTICE, TABLE, Card
-from pathlens.subtype.card import RESEARCH_ONLY as RESEARCH_ONLY
+from pathlens.subtype.card import LEAST_TILES, PRACTICE, RESEARCH_ONLY, TABLE, Card
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -24,13 +23,12 @@ LATENT_MEANING = (
     "are not estimates of expression."
 )
 MOST_ATYPICAL = 0.25
-LEAST_TILES = 10
 NEAR = 0.1
 """A probability this close to the threshold gives no call, however narrow its interval."""
 
 
 def make_call(
-    scores: np.ndarray, typical: np.ndarray, calibration: Calibration, card: Card
+    scores: np.ndarray, typical: np.ndarray, shifted: bool, calibration: Calibration, card: Card
 ) -> dict[str, Any]:
     """`uns["pathlens"]["subtype"]`, from the members' scores (tiles x members)."""
     low, chance, high = _estimate(scores[typical].astype(float), calibration, card)
@@ -45,6 +43,8 @@ def make_call(
     if unlike > MOST_ATYPICAL:
         what = "The features" if len(typical) == 1 else f"{unlike:.0%} of the tiles"
         reasons.append(f"{what} are unlike the training data.")
+    elif shifted:
+        reasons.append("The slide as a whole is unlike the training data, in tissue or stain.")
     if len(typical) < min(LEAST_TILES, card.cohort["tiles"]):
         reasons.append(f"There are too few tiles ({len(typical)}).")
     if typical.any() and not (first or second):

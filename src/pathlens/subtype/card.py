@@ -8,6 +8,8 @@ from typing import Any
 GRAPH, NO_GRAPH, MLP = MODELS = ("graph", "no graph", "MLP")
 TABLE = "table"
 """The encoder's name where the features are a table's columns."""
+LEAST_TILES = 10
+"""Fewer say too little about a slide."""
 RESEARCH_ONLY = "For research use only."
 PRACTICE_MARK = "practice, not PDAC"
 """In any cell of a cohort table, it makes the model a practice one."""

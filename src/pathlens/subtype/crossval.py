@@ -69,7 +69,7 @@ class Trainer:
         splits = self._split(np.arange(len(self.bags.sizes)), self.settings.members)
         network, calibration = self._fit(splits, self._reporter("Training the model", 0, 1))
         typicality = Typicality(len(network.centre))
-        typicality.fit(network.cpu(), self.bags, splits)
+        typicality.fit(network.cpu(), self.bags, self.grouping.groups, splits)
         return network, calibration, typicality
 
     def _fit(

@@ -72,15 +72,35 @@ def subsets(table: pd.DataFrame, seed: int) -> Iterator[tuple[str, Scored]]:
 
 
 def measure(scored: Scored) -> pd.DataFrame:
-    """One row for each model, with 95% percentile intervals."""
-    rows = []
+    """One row for each model, with 95% percentile intervals, which for patients span score ones."""
+    rows, patients = [], not (scored.first * scored.second).any()
     for name, draws in scored.draws.items():
         row = {"model": name, "n": len(scored.labels), "n_first": int(scored.labels.sum())}
         for what in MEASURES:
             low, high = draws[what].iloc[1:].quantile([0.025, 0.975])
+            if patients:
+                sizes = np.count_nonzero([scored.first, scored.second], axis=1)
+                least, most = _score_interval(what, draws[what].iloc[0], *sizes)
+                low, high = min(low, least), max(high, most)
             row |= {what: draws[what].iloc[0], f"{what}_low": low, f"{what}_high": high}
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+def _score_interval(what: str, observed: float, m: int, n: int) -> tuple[float, float]:
+    """Wilson's interval, or Newcombe's for the AUROC.
+
+    Resampling a dozen patients who were all called rightly would give 1 to 1.
+    """
+    true = np.linspace(0, 1, 2001)
+    scale = {
+        "auroc": (1 + ((m + n) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))) / (m * n),
+        "sensitivity": 1 / m,
+        "specificity": 1 / n,
+        "balanced_accuracy": (1 / m + 1 / n) / 4,
+    }[what]
+    inside = true[(true - observed) ** 2 <= 1.96**2 * true * (1 - true) * scale]
+    return inside[0], inside[-1]
 
 
 def roc_curves(table: pd.DataFrame) -> dict[str, list[float]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from os import PathLike
 from pathlib import Path
@@ -18,6 +19,7 @@ from pathlens.errors import PathlensError
 from pathlens.histology.encoders import check_same_features, encoder_record
 from pathlens.model_folder import CARD, WEIGHTS, ModelFormat
 from pathlens.subtype.calibration import Calibration
+from pathlens.subtype.call import make_call
 from pathlens.subtype.card import TABLE, Card
 from pathlens.subtype.network import Ensemble
 from pathlens.subtype.report import FILES, check_report_folder, write_report
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from anndata import AnnData
 
-FORMAT = ModelFormat("pathlens-subtype", 1, "calls subtypes")
+FORMAT = ModelFormat("pathlens-subtype", 2, "calls subtypes")
 _HUB_ID = re.compile(r"([A-Za-z0-9][\w-]+)/\w[\w.-]*", re.ASCII)
 _SHARPER = 1.25
 
@@ -83,6 +85,11 @@ class SubtypeModel:
         typical = self.typicality(self.network.standardised(tiles))
         return scores.T.numpy(), latents.mean(0).numpy(), typical.numpy()
 
+    def shifted(self, features: np.ndarray) -> bool:
+        """Whether these tiles of one slide are, taken together, unlike the training data."""
+        tiles = torch.tensor(features, dtype=torch.float32)
+        return self.typicality.shifted(self.network.standardised(tiles))
+
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write safetensors weights, a JSON card, and the evaluation's tables and figures."""
         folder = Path(folder).expanduser()
@@ -107,8 +114,13 @@ class SubtypeModel:
         card = Card(**{entry.name: stored[entry.name] for entry in fields(Card)})
         members, width, hidden = tensors["network.weights.0"].shape
         network, typicality = Ensemble(members, width, hidden, len(card.genes)), Typicality(width)
+        tensors.setdefault("typicality.shift_limit", typicality.shift_limit)  # format 1 has none
         _together(network, typicality).requires_grad_(False).load_state_dict(tensors)
-        return cls(network, Calibration(**stored["calibration"]), typicality, card)
+        model = cls(network, Calibration(**stored["calibration"]), typicality, card)
+        # A card that was edited by hand fails here, and not after a slide has been encoded.
+        model.check_features(card.encoder)
+        make_call(np.zeros((1, members)), np.ones(1, bool), False, model.calibration, card)
+        return model
 
 
 def _together(network: Ensemble, typicality: Typicality) -> nn.Module:
@@ -116,11 +128,15 @@ def _together(network: Ensemble, typicality: Typicality) -> nn.Module:
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
+    commit = None
+    with suppress(Exception):  # one try: offline, a download would go on trying for half a minute
+        commit = get_hf_file_metadata(hf_hub_url(name, CARD)).commit_hash
     try:
-        folder = Path(hf_hub_download(name, CARD)).parent
-        hf_hub_download(name, WEIGHTS, revision=folder.name)  # the same commit as the card's
+        folder = Path(hf_hub_download(name, CARD, local_files_only=not commit)).parent
+        # From the same commit as the card.
+        hf_hub_download(name, WEIGHTS, revision=folder.name, local_files_only=not commit)
     except Exception as error:  # the hub's client and its transports share no base class
         raise PathlensError(
             f"{name} is not a folder here, and Hugging Face gave no model of that name. Check the "

@@ -40,6 +40,17 @@ class Ensemble(nn.Module):
         # it, the penalty's steep directions take all of Adam's steps and the labels get none.
         self.smoother[:] = torch.linalg.inv(torch.eye(len(penalty)) + penalty)
 
+    @torch.no_grad()
+    def straighten(self, tiles: Tensor) -> None:
+        """Start as a nearly linear model, with most ReLUs open on these tiles and scores of 0.
+
+        From a few dozen rows, a network that starts bent learns less than logistic regression.
+        """
+        self.biases[0].fill_(1)
+        first = self._layer(0, self.standardised(tiles).expand(self.members, -1, -1)).relu_()
+        self.biases[1].copy_(1 - first.mean(1, keepdim=True) @ self.weights[1])
+        self.weights[2].zero_()
+
     def member(self, number: int) -> "Ensemble":
         """One member, as an ensemble of its own."""
         _, n_features, hidden = self.weights[0].shape

@@ -111,10 +111,11 @@ class _Scores:
         )
         self.done += len(rows)
 
-    def store(self, adata: AnnData, spread: Any = slice(None)) -> AnnData:
+    def store(self, adata: AnnData, features: np.ndarray, spread: Any = slice(None)) -> AnnData:
         """`spread` gives each row of `adata` its tile."""
-        card = self.model.card
-        call = make_call(self.members, self.typical, self.model.calibration, card)
+        card, rows = self.model.card, np.flatnonzero(self.typical)
+        shifted = self.model.shifted(features[rows[:: len(rows) // _AT_ONCE + 1]])
+        call = make_call(self.members, self.typical, shifted, self.model.calibration, card)
         columns = {keys.BASAL: self.chance[spread], keys.TYPICAL: self.typical[spread]}
         adata.obs = adata.obs.assign(**columns)
         adata.obsm[keys.LATENTS] = pd.DataFrame(self.latents[spread], adata.obs_names, card.genes)
@@ -127,7 +128,7 @@ def _score_features(tiles: AnnData, model: SubtypeModel, progress: Progress) -> 
     for rows in np.array_split(np.arange(tiles.n_obs), tiles.n_obs // _AT_ONCE + 1):
         scores.add(rows, np.asarray(tiles.X[rows]))
         progress.report(STAGE, scores.done, tiles.n_obs, values=scores.chance.copy())
-    return scores.store(tiles)
+    return scores.store(tiles, tiles.X)
 
 
 def _score_image(
@@ -153,7 +154,7 @@ def _score_image(
         on_batch=on_batch,
         progress=Progress(lambda _: progress.check()),
     )
-    return scores.store(embedded if info.is_slide else data, spread)
+    return scores.store(embedded if info.is_slide else data, embedded.X, spread)
 
 
 def _one_bin_a_tile(section: AnnData, tile_um: float) -> tuple[AnnData, np.ndarray]:
@@ -218,12 +219,10 @@ def _read(
         )
     if kind == sources.SLIDE:
         return read_slide(path, microns_per_pixel=size, progress=progress)
-    if not model.tile_um:  # it knows its tiles only in pixels, and has to be given them so
-        return sources.imported(path, encoder, progress)
     tiles = sources.imported(
         path, encoder, progress, microns_per_pixel=size, slide=options["image"]
     )
-    if not encoder_record(tiles)["tile_um"]:
+    if model.tile_um and not encoder_record(tiles)["tile_um"]:
         raise PixelSizeNeeded(
             f"{path.name} does not state its pixel size. Give the microns per pixel (--mpp)."
         )

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -22,9 +23,15 @@ from pathlens.histology.encoders import (
 )
 from pathlens.histology.tiling import tile_slide
 from pathlens.io.cohort import Cohort
-from pathlens.io.discover import looks_like_features, looks_like_section, looks_like_slide, some
+from pathlens.io.discover import (
+    FEATURE_SUFFIXES,
+    looks_like_features,
+    looks_like_section,
+    looks_like_slide,
+    some,
+)
 from pathlens.io.features import read_features
-from pathlens.io.files import plain_name
+from pathlens.io.files import plain_name, reading
 from pathlens.io.geometry import coordinates
 from pathlens.io.info import describe
 from pathlens.io.slides import description, read_slide
@@ -42,6 +49,14 @@ def kind_of(path: Path) -> str:
         return FEATURES
     if looks_like_slide(path):
         return SLIDE
+    if path.suffix.lower() in (".pt", ".pth"):
+        raise PathlensError(
+            f"{path.name} is a PyTorch file, which has no tile positions. Choose the .h5 file of "
+            "the same slide (CLAM keeps it in h5_files)."
+        )
+    if path.suffix.lower() in FEATURE_SUFFIXES and path.is_file():
+        with reading(path, "an HDF5 file"):
+            h5py.File(path, "r").close()  # or a damaged feature file would be taken for a section
     is_table = plain_name(path).endswith((".csv", ".tsv", ".txt", ".xlsx"))
     return TABLE if is_table and not looks_like_section(path) else SECTION
 
@@ -73,7 +88,9 @@ def tile_features(
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """Up to `most` tiles' features, and what made them. A slide's other tiles are not encoded."""
     if kind_of(path) == FEATURES:
-        tiles = imported(path, encoder, progress, microns_per_pixel=microns_per_pixel)
+        tiles = imported(
+            path, encoder, progress, microns_per_pixel=microns_per_pixel, tile_um=tile_um
+        )
         tiles = thinned(tiles, most)
     else:
         slide = read_slide(path, microns_per_pixel=microns_per_pixel, progress=progress)

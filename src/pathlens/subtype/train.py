@@ -132,10 +132,11 @@ def _kind(cohort: Cohort) -> str:
         if not row.path.exists():
             raise PathlensError(
                 f"Line {row.line} of {cohort.path.name} names {row.path}, which does not exist. "
-                "Give paths from the table's folder; or, if the table itself holds the features, "
-                "name their columns (--features)."
+                "Give paths from the table's folder, and remove rows that are no slide. If the "
+                "table itself holds the features, name their columns (--features)."
             )
-        kind = sources.kind_of(row.path)
+        with cohort.at(row):
+            kind = sources.kind_of(row.path)
         kinds.setdefault(sources.SLIDE if kind == sources.FEATURES else kind, row)
     if len(kinds) > 1:
         (one, first), (other, second) = list(kinds.items())[:2]

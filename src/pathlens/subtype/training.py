@@ -17,6 +17,7 @@ Split = tuple[np.ndarray, np.ndarray]
 """The bags to learn from, and those that are held out."""
 _AT_ONCE = 4096  # tiles in one pass without gradients
 _SAMPLE = 8192  # tiles that stand for a training set
+_TEMPERATURES = (1, 2, 4, 8)
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,17 @@ class Bags:
         return self.targets > 0.5
 
     @property
+    def single(self) -> bool:
+        """Whether every bag is one tile."""
+        return len(self.tiles) == len(self.sizes)
+
+    @property
     def starts(self) -> np.ndarray:
         return np.cumsum(self.sizes) - self.sizes
 
     def averaged(self) -> Bags:
         """Each bag as one tile, the mean of its own."""
-        if len(self.tiles) == len(self.sizes):
+        if self.single:
             return self
         means = torch.stack([bag.mean(0) for bag in self.tiles.split(self.sizes.tolist())])
         return replace(self, tiles=means, sizes=np.ones_like(self.sizes))
@@ -101,7 +107,10 @@ def fit(
     known = np.concatenate([held for _, held in splits])
     network = Ensemble(len(splits), bags.tiles.shape[1], settings.hidden, len(laplacian))
     penalty = torch.tensor(settings.graph_weight * laplacian, dtype=torch.float32)
-    network.start(bags.sample(known), penalty, torch.Generator().manual_seed(seed))
+    sample = bags.sample(known)
+    network.start(sample, penalty, torch.Generator().manual_seed(seed))
+    if bags.single:  # to pick a few telling tiles out of a slide, it has to start bent
+        network.straighten(sample)
     network.to(device)
     optimiser = torch.optim.Adam(
         network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
@@ -112,7 +121,7 @@ def fit(
 
     penalty, targets = penalty.to(device), tensor(bags.targets)
     size = max(len(train) for train, _ in splits)
-    batch = int(np.clip(size / settings.steps_per_epoch, 4, 256))
+    batch = int(np.clip(size / settings.steps_per_epoch, 32 if bags.single else 4, 256))
     shape = (max(settings.steps_per_epoch, size // batch), batch)
     held, weights = _side_by_side([held for _, held in splits], bags)
     validation = bags.places(held, 2 * settings.tiles_per_step, random)
@@ -129,7 +138,11 @@ def fit(
         with torch.no_grad():
             parts = np.array_split(validation, math.ceil(validation[0].size / _AT_ONCE), axis=1)
             scores = torch.cat([network(bags.tiles[part])[0] for part in parts], 1)
-            loss = cross_entropy(scores, targets[held], tensor(weights), reduction="sum").item()
+            # Calibration will undo overconfidence, so that alone is no reason to stop.
+            loss = min(
+                cross_entropy(scores / heat, targets[held], tensor(weights), reduction="sum").item()
+                for heat in _TEMPERATURES
+            )
         on_epoch(epoch, loss)
         if loss < best:
             best, best_epoch = loss, epoch

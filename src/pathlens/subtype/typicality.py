@@ -1,10 +1,12 @@
-"""Whether a tile is like those that a model learned from."""
+"""Whether a tile, and a slide as a whole, is like those that a model learned from."""
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pathlens.subtype.card import LEAST_TILES
 from pathlens.subtype.network import Ensemble
 from pathlens.subtype.training import Bags, Split
 
@@ -20,6 +22,7 @@ class Typicality(nn.Module):
     variances: Tensor
     """Along each axis, and last that of every other direction."""
     limit: Tensor
+    shift_limit: Tensor
 
     def __init__(self, n_features: int) -> None:
         super().__init__()
@@ -27,18 +30,44 @@ class Typicality(nn.Module):
         self.register_buffer("axes", torch.zeros(n_features, count))
         self.register_buffer("variances", torch.ones(count + 1))
         self.register_buffer("limit", torch.tensor(0.0))
+        self.register_buffer("shift_limit", torch.tensor(torch.inf))
 
-    def fit(self, network: Ensemble, bags: Bags, splits: Sequence[Split]) -> None:
-        """Set the limit from held-out patients, as a new slide's tiles are held out too."""
-        distances = []
+    def fit(
+        self, network: Ensemble, bags: Bags, groups: np.ndarray, splits: Sequence[Split]
+    ) -> None:
+        """Set the limits from held-out patients, as a new slide's tiles are held out too."""
+
+        def tiles(rows: np.ndarray) -> Tensor:
+            return network.standardised(bags.sample(rows))
+
+        distances, shifts = [], []
         for train, held in splits:
-            self._describe(network.standardised(bags.sample(train)))
-            distances.append(self._distance(network.standardised(bags.sample(held))))
+            self._describe(tiles(train))
+            distances.append(self._distance(tiles(held)))
+            each = (tiles(held[groups[held] == group]) for group in np.unique(groups[held]))
+            shifts += [self._shift(z) for z in each if len(z) >= LEAST_TILES]
         self.limit = _ALLOWANCE * torch.cat(distances).quantile(_QUANTILE)
-        self._describe(torch.cat([network.standardised(bags.sample(held)) for _, held in splits]))
+        if shifts:
+            least = 1 + 0.1 * len(self.axes)  # about a third of a tile's spread, in each direction
+            self.shift_limit = (2 * torch.stack(shifts).quantile(0.95)).clamp_min(least)
+        self._describe(torch.cat([tiles(held) for _, held in splits]))
 
     def forward(self, standardised: Tensor) -> Tensor:
         return self._distance(standardised) <= self.limit
+
+    def shifted(self, standardised: Tensor) -> bool:
+        """Whether one slide's tiles all lean one way, as another tissue or scanner makes them."""
+        return len(standardised) >= LEAST_TILES and bool(
+            self._shift(standardised) > self.shift_limit
+        )
+
+    def _shift(self, z: Tensor) -> Tensor:
+        """The distance of the tiles' mean, less what their small number explains.
+
+        Only minor directions count: along the axes, slides differ by their mix of known tissues.
+        """
+        of_mean, of_tiles = self._parts(z.mean(0, keepdim=True))[1][0], self._parts(z)[1].mean()
+        return (len(z) * of_mean - of_tiles) / (len(z) - 1) / self.variances[-1]
 
     def _describe(self, z: Tensor) -> None:
         # Fewer axes than a tenth of the tiles: more would be noise, and would trace single tiles.
