@@ -145,13 +145,10 @@ def test_the_hubs_refusals_say_what_to_do(slide, tmp_path, monkeypatch, status, 
 
     server = HTTPServer(("127.0.0.1", 0), Hub)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    download, place = huggingface_hub.hf_hub_download, f"http://127.0.0.1:{server.server_port}"
+    place = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(
-        huggingface_hub,
-        "hf_hub_download",
-        lambda *file: download(*file, endpoint=place, cache_dir=tmp_path, token=False),
-    )
+    monkeypatch.setattr(huggingface_hub, "hf_hub_url", lambda *file: "/".join([place, *file]))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
     try:
         with pytest.raises(PathlensError, match=words):
             embed_slide(slide, encoder="uni")

@@ -78,7 +78,7 @@ def test_a_failed_download_names_the_remedy(monkeypatch):
         raise OSError("no route")
 
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", offline)
     with pytest.raises(PathlensError, match="Connect to the internet once, or run without"):
         backbone.imagenet_weights()
 

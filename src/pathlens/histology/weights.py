@@ -23,9 +23,17 @@ def cached_file(repository: str, *names: str) -> Path | None:
     return next((Path(file) for file in found if isinstance(file, str)), None)
 
 
+def download(repository: str, name: str) -> Path:
+    """Fetch one file. Offline, `hf_hub_download` alone would try for half a minute, and aloud."""
+    import huggingface_hub as hub
+
+    hub.get_hf_file_metadata(hub.hf_hub_url(repository, name))
+    return Path(hub.hf_hub_download(repository, name))
+
+
 def hub_file(repository: str, *names: str) -> Path:
     """The first of the named files that a Hugging Face repository has."""
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import errors
 
     page = f"huggingface.co/{repository}"
     try:
@@ -33,7 +41,7 @@ def hub_file(repository: str, *names: str) -> Path:
             return cached
         for name in names:
             try:
-                return Path(hf_hub_download(repository, name))
+                return download(repository, name)
             except errors.EntryNotFoundError as error:
                 if isinstance(error, errors.LocalEntryNotFoundError):
                     raise
