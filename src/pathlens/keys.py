@@ -51,6 +51,7 @@ LOSS: Final = "loss"
 NOTES: Final = "notes"  # sentences about the analysis, for the user
 SUGGESTED_DOMAINS: Final = "suggested_domains"
 POOLING: Final = "pooled_bins"  # the side, in bins, of the squares that were analysed
+SUBDOMAINS_OF: Final = "subdomains_of"  # the column that was split, or "" for other labels
 ENCODER: Final = "encoder"  # what made a slide's tile features
 SUBTYPE: Final = "subtype"  # the call, and what it rests on
 REVIEW: Final = "review"  # a person's drawings, classes and notes

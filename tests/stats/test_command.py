@@ -104,5 +104,5 @@ def test_earlier_files_and_the_labels_are_never_lost(adata, tmp_path):
         folder.write_statistics(adata, tmp_path, overwrite=True, progress=progress)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
     labels = labels_file(adata, tmp_path / "agreement.csv")
-    with pytest.raises(PathlensError, match="would be replaced"):
+    with pytest.raises(PathlensError, match="one of the inputs"):
         folder.write_statistics(adata, tmp_path, labels=labels, overwrite=True)

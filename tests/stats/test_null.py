@@ -20,6 +20,16 @@ def test_unrelated_fields_pass_and_a_step_is_found(hexagonal, ragged, regions):
     assert found["planted, omnibus"].mean() >= 0.9
 
 
+@pytest.mark.parametrize("cut", [30, 25], ids=["a separate piece", "a tear"])
+def test_smoothing_that_stops_at_a_gap_is_no_difference(cut):
+    xy = grid(30, hexagonal=False)
+    xy = xy[(xy[:, 0] != 20) | (xy[:, 1] > cut)]
+    regions = np.where(xy[:, 0] > 20, 2, xy[:, 1] > 14)
+    found = rates(xy, regions, {"averaged": dict(kinds(xy, 200))["averaged"]}, step=2).iloc[0]
+    assert found[["omnibus", "by domain", "pairs"]].max() <= 0.08
+    assert found["planted, by domain"] >= 0.8
+
+
 def test_a_few_differences_survive_the_false_discovery_rate():
     xy = grid(45)
     region, values = patches(xy, 8), smooth(xy, 3, 500, np.random.default_rng(0))

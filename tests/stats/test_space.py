@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import synthetic
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from libpysal.weights import DistanceBand, W
@@ -18,6 +19,7 @@ from stats.fields import grid, kinds
 from stats.made_up import EMPTY_SPOT, IDS, analysed
 
 import pathlens
+from pathlens.domains.results import store_domains
 from pathlens.progress import Progress
 from pathlens.stats import api, crosstalk, subdomains
 from pathlens.stats.moran import morans_i, permuted
@@ -130,6 +132,14 @@ def test_subdomains_are_connected_named_after_their_domain_and_saved(
         assert connected_components(weights(adata[adata.obs["subdomain"] == name]).sparse)[0] == 1
 
 
+@pytest.mark.parametrize("by", ["domain", "band"])
+def test_new_domains_take_away_only_their_own_subdomains(adata, by):
+    api.find_subdomains(adata, by)
+    units = Study(adata).units
+    store_domains(adata, torch.ones(len(units), 1), units)
+    assert ("subdomain" in adata.obs) == ("subdomain_colors" in adata.uns) == (by == "band")
+
+
 def test_moran_inside_subdomains_and_its_comparisons(adata):
     api.find_subdomains(adata)
     found, part = api.subdomain_moran(adata), adata[adata.obs["subdomain"] == "2_1"]
@@ -176,6 +186,13 @@ def test_crosstalk_finds_a_planted_pair_and_no_other():
     assert list(table.index[table["fdr"] < 0.05]) == [0] and len(table) == 2 * 8 * 7
     side = crosstalk.edge(Study(adata, values="activity", inflation=1.05), top).sides[0]
     assert side.rho == pytest.approx(stats.spearmanr(side.values, side.expression).statistic)
+    assert 12 <= side.touches.sum() < len(side.units)
+
+    members = adata.uns["pathlens"]["pathway_genes"]
+    members.loc[members["pathway"] == "P4", "gene"] = adata.var_names[9:12]  # those of P3
+    twins = api.pathway_crosstalk(adata, values="activity", inflation=1.05)
+    assert list(twins["note"]) == [""] * (len(twins) - 4) + [crosstalk.ALIKE] * 4
+    assert twins["cross_moran_i"].iloc[-4] == top["cross_moran_i"]
 
 
 def test_crosstalk_of_unrelated_smooth_fields_is_rarely_significant():

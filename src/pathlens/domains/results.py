@@ -63,6 +63,9 @@ def store_domains(adata: AnnData, support: Tensor, units: Units) -> None:
     if keys.REVIEWED_DOMAIN in adata.obs:
         del adata.obs[keys.REVIEWED_DOMAIN]
     adata.uns.pop(keys.colours(keys.DOMAIN), None)  # scanpy's, which belong to the earlier domains
+    if adata.uns.get(keys.ROOT, {}).pop(keys.SUBDOMAINS_OF, None) == keys.DOMAIN:
+        adata.obs.drop(columns=keys.SUBDOMAIN, errors="ignore", inplace=True)
+        adata.uns.pop(keys.colours(keys.SUBDOMAIN), None)
 
 
 def _activity(data: Spots) -> Tensor:

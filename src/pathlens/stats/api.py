@@ -91,12 +91,15 @@ def find_subdomains(
 ) -> None:
     """Split each group by Markov clustering. A higher `inflation` gives smaller sub-domains.
 
-    Writes `obs["subdomain"]` and `uns["subdomain_colors"]`.
+    Writes `obs["subdomain"]`, `uns["subdomain_colors"]` and `uns["pathlens"]["subdomains_of"]`.
+    New domains remove the sub-domains of the earlier ones.
     """
     study = Study(adata, by, inflation=inflation, progress=progress)
     found = study.by_spot(subdomains(study))
     adata.obs[keys.SUBDOMAIN] = found.values
     adata.uns[keys.colours(keys.SUBDOMAIN)] = [to_hex(colour) for colour in found.colours]
+    record = {keys.SUBDOMAINS_OF: by if isinstance(by, str) else ""}
+    adata.uns[keys.ROOT] = adata.uns.get(keys.ROOT, {}) | record
 
 
 def subdomain_moran(

@@ -15,18 +15,20 @@ import pandas as pd
 from scipy.special import betainc
 
 from pathlens.stats.differences import ranked
-from pathlens.stats.null import spot_kernels
+from pathlens.stats.kernels import spot_kernels
 from pathlens.stats.study import NotApplicable, Study, remembered
 from pathlens.stats.subdomains import analysable
 from pathlens.stats.summaries import fdr, standardised
 
 MIN_CONTACTS = 12
 PER_BORDER = 100
+ALIKE = "much the same genes"
+_MOST_SHARED = 0.25  # of the smaller pathway's genes
 _MOST_CONTACTS = 500  # that the effective number is judged from; fewer can only lower it
 _COLUMNS = [
     *("first", "first_pathway", "first_name", "second", "second_pathway", "second_name"),
     *("cross_moran_i", "lower_bound", "p_value", "fdr"),
-    *("n_contacts", "effective_contacts", "shared_genes"),
+    *("n_contacts", "effective_contacts", "shared_genes", "note"),
 ]
 
 
@@ -38,6 +40,8 @@ class Side:
     name: str
     units: np.ndarray
     xy: np.ndarray
+    touches: np.ndarray
+    """Which of the units lie on the border."""
     values: np.ndarray
     gene: str
     expression: np.ndarray
@@ -49,6 +53,7 @@ class Edge:
     """One row of the crosstalk table, in full."""
 
     moran: float
+    fdr: float
     sides: tuple[Side, Side]
     genes: pd.DataFrame
     """Spearman's `rho` of each member gene with its pathway in its sub-domain, strongest first."""
@@ -107,34 +112,38 @@ def crosstalk_table(study: Study, per_border: int) -> pd.DataFrame:
     """The strongest pairs of different pathways at each border.
 
     They are ranked by the lower 95% bound of the size of I, or the shortest borders would lead.
+    Pairs that share many genes come last: they are one signal, which goes on over the border.
     """
     items, names = study.items, analysable(study).names
     different = np.flatnonzero(1 - np.eye(len(items)))
     keep = min(per_border, len(different))
     shared = (study.members @ study.members.T).toarray().astype(int)
+    alike = shared > _MOST_SHARED * np.minimum.outer(shared.diagonal(), shared.diagonal())
     tables: list[pd.DataFrame] = []
     for (first, second), ends in borders(study).items() if keep > 0 else ():
         study.progress.report("Measuring the crosstalk", len(tables), len(borders(study)))
         moran, effective = cross_moran(study, *ends)
         size = np.arctanh(abs(moran).clip(max=0.9999)) - 1.96 / np.sqrt((effective - 3).clip(0.25))
-        best = different[np.argpartition(-size.ravel()[different], keep - 1)[:keep]]
+        merit = (np.tanh(size) - 2 * alike).ravel()
+        best = different[np.argpartition(-merit[different], keep - 1)[:keep]]
         pairs = np.divmod(best, len(items))
         columns: dict[str, Any] = {"first": names[first], "second": names[second]}
         for side, rows in zip(("first", "second"), pairs, strict=True):
             columns |= {f"{side}_{name}": items[name].array[rows] for name in ("pathway", "name")}
         columns |= {
             "cross_moran_i": moran[pairs],
-            "lower_bound": np.tanh(size[pairs]),
+            "lower_bound": np.tanh(size[pairs]).clip(0),
             "p_value": p_values(moran[pairs], effective[pairs]),
             "n_contacts": len(ends[0]),
             "effective_contacts": effective[pairs],
             "shared_genes": shared[pairs],
+            "note": np.where(alike[pairs], ALIKE, ""),
+            "merit": merit[best],
         }
         tables.append(pd.DataFrame(columns))
     if not tables:
         return pd.DataFrame(columns=_COLUMNS)
-    table = ranked(pd.concat(tables), "lower_bound")
-    table["lower_bound"] = table["lower_bound"].clip(lower=0)
+    table = ranked(pd.concat(tables), "merit")
     table["fdr"] = fdr(table["p_value"].to_numpy(), tests=len(tables) * len(different))
     return table[_COLUMNS]
 
@@ -143,7 +152,8 @@ def edge(study: Study, row: pd.Series, gene: str | None = None) -> Edge:
     """Look into a row of the crosstalk table. A side without `gene` shows its closest gene."""
     (first, ours), (second, theirs) = (_side(study, row, end, gene) for end in ("first", "second"))
     genes = pd.concat([ours, theirs]).sort_values("rho", key=abs, ascending=False)
-    return Edge(row["cross_moran_i"], (first, second), genes.reset_index(drop=True), study.pitch)
+    genes = genes.reset_index(drop=True)
+    return Edge(row["cross_moran_i"], row["fdr"], (first, second), genes, study.pitch)
 
 
 def _side(study: Study, row: pd.Series, end: str, gene: str | None) -> tuple[Side, pd.DataFrame]:
@@ -164,7 +174,7 @@ def _side(study: Study, row: pd.Series, end: str, gene: str | None) -> tuple[Sid
     ranks = standardised(rankdata(np.column_stack([values, expression]), axis=0))
     rho = ranks[:, 0] @ ranks[:, 1:] / len(units)
     at = np.argmax(abs(rho) + 2 * (genes == gene))
-    side = Side(
-        row[end], name, units, study.xy[units], values, genes[at], expression[:, at], rho[at]
-    )
+    ends = borders(study)[parts.names.index(row["first"]), parts.names.index(row["second"])]
+    place = (units, study.xy[units], np.isin(units, np.concatenate(ends)))
+    side = Side(row[end], name, *place, values, genes[at], expression[:, at], rho[at])
     return side, pd.DataFrame({"subdomain": row[end], "name": name, "gene": genes, "rho": rho})

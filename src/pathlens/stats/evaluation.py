@@ -47,7 +47,7 @@ def agreement(study: Study) -> Agreement:
     study.progress.report("Comparing the labels")
     if (pair := compared(study)) is None:
         raise NotApplicable(
-            "There are no labels to compare the domains with. Open a file of labels, or annotate "
+            "There are no labels to compare the domains with. Give a file of labels, or annotate "
             "some regions in the Review dock."
         )
     found, truth = map(study.labelling, pair)

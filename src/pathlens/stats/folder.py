@@ -7,13 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 from anndata import AnnData
 
 from pathlens import keys
-from pathlens.atomic import check_free
+from pathlens.atomic import check_outputs, filling
 from pathlens.errors import PathlensError
 from pathlens.io.labels import read_labels
 from pathlens.io.tables import write_table
@@ -34,10 +33,7 @@ def check_folder(folder: Path, overwrite: bool, labels: Path | None = None) -> N
     """Make the refusals of `write_statistics` before any work is done."""
     if folder.exists() and not folder.is_dir():
         raise PathlensError(f"{folder} is a file. Choose a folder for the tables and figures.")
-    for path in (folder / name for name in _FILES):
-        if labels is not None and labels.exists() and path.exists() and path.samefile(labels):
-            raise PathlensError(f"The labels in {path} would be replaced. Choose another folder.")
-        check_free(path, overwrite)
+    check_outputs((folder / name for name in _FILES), overwrite, labels)
 
 
 def write_statistics(
@@ -90,9 +86,8 @@ def write_statistics(
         notes.append(f"The {len(study.xy):,} squares of pooled bins were analysed, not each bin.")
     parts = study.by_spot(subdomains(study))
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(".partial", ".", folder) as name:
-        scratch, lines = Path(name), []
+    with filling(folder, _FILES) as scratch:
+        lines = []
         for view, content in _contents(study, local, notes):
             lines.append(f"{view.name}: {view.title}. {view.meaning} {content.caution}".strip())
             if view is not space.local_values:  # the hot spots' table has its values
@@ -110,11 +105,6 @@ def write_statistics(
         notes = list(dict.fromkeys(filter(None, notes)))
         (scratch / README).write_text("\n".join([*notes, "", *lines, ""]), "utf-8")
         check_folder(folder, overwrite, source)  # another run may have written here meanwhile
-        for file in _FILES:
-            if (scratch / file).exists():
-                (scratch / file).replace(folder / file)
-            elif overwrite:  # an earlier run's file would pass for this one's
-                (folder / file).unlink(missing_ok=True)
     return notes
 
 

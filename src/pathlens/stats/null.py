@@ -12,19 +12,22 @@ from functools import cache, cached_property
 from itertools import chain
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 from scipy.special import stdtr
 
+from pathlens.stats.kernels import (
+    bell,
+    cell_kernels,
+    cut_into_cells,
+    diffused_kernels,
+    ranges_of,
+    stretches,
+)
 from pathlens.stats.summaries import averager, column_blocks, group_moments, simes, standardised
 
-_CELLS = 320
 _MIXTURES = 3000
 _FULL_WEIGHT = 30  # finer patterns count less: they are many, and say little about large regions
-_RANGE_STEP = 1.5
 _ADDED_NOISE = 0.03
-_STREAK = 1.5
-_MARGIN = 1.15  # on the variances, for what no mixture describes, such as trends and edges
+_TORN = 0.5  # the share of a field that stops where the tissue does
 _SHIFTS = (2.0, 0.5, 0.12, 0.03)
 
 
@@ -32,27 +35,30 @@ class FieldNull:
     """Fitted to each column of `values` (spots x items). `codes` numbers the groups from 0."""
 
     def __init__(self, values: np.ndarray, xy: np.ndarray, codes: np.ndarray) -> None:
-        self.ranges = _ranges(xy)
-        cell, group = _cells(xy, codes)
+        self.ranges = ranges_of(xy)
+        cell, group = cut_into_cells(xy, codes)
         sizes = np.bincount(cell)
-        kernels = _kernels(xy, cell, self.ranges)
+        kernels = cell_kernels(xy, cell, self.ranges)
         # A long kernel is nearly constant: give each the same variance over the section.
         share = sizes / len(xy)
         variances = (1 - kernels @ share @ share).clip(1e-9)
         self._mixtures = _mixtures(len(self.ranges)) / variances
-        typical = np.tensordot(1 / variances, kernels, 1)
-        to_groups = _estimators(typical, sizes, group)
+        # A field need not carry on over a tear or a gap in the tissue, and smoothing does not.
+        torn = kernels.copy()
+        cut = _TORN * variances[1:, None, None]
+        torn[1:] += cut * (diffused_kernels(xy, cell, self.ranges) - kernels[1:])
+        to_groups = _estimators(np.tensordot(1 / variances, torn, 1), sizes, group)
         # The fit is blind to direction, so each test allows for streaks in the worst one.
-        streaked = (_kernels(xy @ stretch, cell, self.ranges) for stretch in _stretches())
+        streaked = (cell_kernels(xy @ stretch, cell, self.ranges) for stretch in stretches())
         self._between = np.stack(
             [
                 to_groups[:, None] @ each @ to_groups.mT[:, None]
-                for each in chain([kernels], streaked)
+                for each in chain([kernels, torn], streaked)
             ],
             axis=1,
         )
 
-        patterns = _patterns(typical, sizes, group)
+        patterns = _patterns(np.tensordot(1 / variances, kernels, 1), sizes, group)
         inside = len(xy) - len(sizes)
         spectra = np.column_stack(
             [
@@ -96,7 +102,7 @@ class FieldNull:
         precision = 1 / (self._mixtures @ by_kernel).clip(1e-12)
         mean = (self._belief / self._scale) @ precision
         square = (self._belief / self._scale**2) @ precision**2 * (1 + 2 / self._freedom)
-        t = (contrasts @ self._means[way]) * np.sqrt(mean.T / _MARGIN)
+        t = (contrasts @ self._means[way]) * np.sqrt(mean.T)
         p = 2 * stdtr(2 / (square / mean**2 - 1).T, -abs(t))
         return np.where(t * differences > 0, p, 1.0)  # evidence for the other sign does not count
 
@@ -104,61 +110,6 @@ class FieldNull:
     def mixture(self) -> np.ndarray:
         """Each item's expected weights of noise, and then of the kernels of `ranges`."""
         return (self._belief * self._scale) @ self._mixtures
-
-
-def spot_kernels(xy: np.ndarray, ranges: np.ndarray) -> np.ndarray:
-    """The correlations of single spots under noise, and then under each of the `ranges`."""
-    distances = cdist(xy, xy, "sqeuclidean")
-    return np.stack([distances == 0, *(_bell(distances, reach**2) for reach in ranges)])
-
-
-def _bell(squared_distance: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    return np.exp(-np.minimum(squared_distance / (2 * variance), 50))
-
-
-def _ranges(xy: np.ndarray) -> np.ndarray:
-    width = np.ptp(xy, axis=0).max() or 1.0
-    gaps = KDTree(xy).query(xy[:: len(xy) // 2000 + 1], 2)[0][:, 1]
-    shortest = 0.8 * np.clip(np.median(gaps), width / 2000, width / 2)
-    return shortest * _RANGE_STEP ** np.arange(np.log(1.5 * width / shortest) / np.log(_RANGE_STEP))
-
-
-def _stretches() -> list[np.ndarray]:
-    """Maps of the plane that keep areas, and squeeze it along one of four directions."""
-    turns = [
-        np.array([[np.cos(a), -np.sin(a)], [np.sin(a), np.cos(a)]])
-        for a in np.arange(4) * np.pi / 4
-    ]
-    return [turn * (_STREAK**-0.5, _STREAK**0.5) for turn in turns]
-
-
-def _cells(xy: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Cut the groups along a grid. Returns each spot's cell, and each cell's group."""
-    count = codes.max() + 1
-    places = (xy - xy.min(axis=0)) / (np.ptp(xy, axis=0).max() or 1.0)
-    across = 64.0
-    while True:
-        column, row = (places * across).astype(np.int64).T
-        key = (row * 65 + column) * count + codes
-        used = np.bincount(key) > 0
-        if used.sum() <= _CELLS + 4 * count or across < 1:
-            return (used.cumsum() - 1)[key], np.flatnonzero(used) % count
-        across /= 1.08
-
-
-def _kernels(xy: np.ndarray, cell: np.ndarray, ranges: np.ndarray) -> np.ndarray:
-    """The covariances of the cells' means under each kernel, taking a cell as a round blob."""
-    sizes = np.bincount(cell)
-    centres, squares = group_moments(xy, cell)
-    spread = squares.sum(axis=1) / (2 * sizes)
-    distances = cdist(centres, centres, "sqeuclidean")
-    kernels = [np.diag(1 / sizes)]
-    for reach in ranges:
-        variance = reach**2 + spread[:, None] + spread
-        kernels.append(reach**2 / variance * _bell(distances, variance))
-        # The mean of a few scattered spots varies more than that of the whole blob.
-        np.fill_diagonal(kernels[-1], np.maximum(kernels[-1].diagonal(), 1 / sizes))
-    return np.stack(kernels)
 
 
 def _estimators(typical: np.ndarray, sizes: np.ndarray, group: np.ndarray) -> np.ndarray:
@@ -187,7 +138,7 @@ def _mixtures(n_ranges: int) -> np.ndarray:
     rng = np.random.default_rng(0)
     shape = (3, _MIXTURES, 1)
     centre, width = rng.uniform(-0.5, n_ranges - 0.5, shape), 0.3 * 8 ** rng.random(shape) ** 2
-    bands = _bell((np.arange(n_ranges) - centre) ** 2, width**2)
+    bands = bell((np.arange(n_ranges) - centre) ** 2, width**2)
     strength = 30 ** -rng.random(shape) * (rng.random(shape) < np.array([[[1]], [[0.6]], [[0.3]]]))
     smooth = (bands / bands.sum(axis=2, keepdims=True) * strength).sum(axis=0)
     noise = 10 ** rng.uniform(-3, 2.5, _MIXTURES)

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy.sparse import csr_matrix
-from scipy.spatial import KDTree
 
 from pathlens import io, keys
 from pathlens.domains.pooling import Units, grid_of
@@ -21,6 +20,7 @@ from pathlens.io.geometry import coordinates
 from pathlens.plots.labelling import Labelling
 from pathlens.progress import Progress
 from pathlens.review.labellings import labelling
+from pathlens.stats.kernels import REACH, pitch_of
 from pathlens.stats.null import FieldNull
 
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 VALUES = {"attention": keys.ATTENTION, "activity": keys.ACTIVITY}
 MAX_GROUPS = 100
-_REACH = 1.55  # in pitches: takes in a square grid's diagonals, but not a hexagon's second ring
 
 Groups: TypeAlias = str | pd.Series | Labelling
 """A column of `obs`, or a label for each barcode."""
@@ -85,7 +84,7 @@ class Study:
     @cached_property
     def pitch(self) -> float:
         """From a unit to its neighbours, in the pixels of `xy`."""
-        return float(np.median(KDTree(self.xy).query(self.xy, [2, 3, 4])[0].mean(axis=1)))
+        return pitch_of(self.xy)
 
     def labelling(self, groups: Groups) -> Labelling:
         """By spot."""
@@ -206,7 +205,7 @@ class Study:
         from libpysal.graph import Graph
 
         with warnings.catch_warnings(action="ignore"):  # about islands
-            return Graph.build_distance_band(self.xy, _REACH * self.pitch).transform("r")
+            return Graph.build_distance_band(self.xy, REACH * self.pitch).transform("r")
 
     @cached_property
     def touching(self) -> csr_matrix:

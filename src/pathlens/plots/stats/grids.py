@@ -12,16 +12,17 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from pathlens.plots.colours import SEQUENTIAL, Style
-from pathlens.plots.stats.sheet import LINE, SMALL, Sheet, Targets, short, width_of
+from pathlens.plots.stats.sheet import AXIS_NAMES, LINE, SMALL, Sheet, Targets, short, width_of
 
 SIGNED = "RdBu_r"
-_KEY = 0.36  # the room for a colour bar
+_KEY = 0.52  # the room for a colour bar, and for the columns' heading
 
 
 def _grid(
     sheet: Sheet,
     rows: Sequence[str],
     columns: Sequence[str],
+    heading: str,
     colours: np.ndarray,
     numbers: np.ndarray | None = None,
 ) -> Axes:
@@ -43,12 +44,16 @@ def _grid(
         x, y = left + (column + 0.5) * across, sheet.height - height - 0.04
         name = short(columns[column], across if upright else bottom - _KEY)
         sheet.text(x, y, name, ha="center", va="top", rotation=0 if upright else 90)
+    sheet.text(left + width / 2, _KEY - 0.06, short(heading, width), ha="center")
     if numbers is not None and down > 0.11 and width_of(numbers.flat, 9) < across + 0.05:
         for row, column in np.argwhere(numbers):
-            ink = "black" if colours[row, column, :3] @ (0.3, 0.59, 0.11) > 0.5 else "white"
-            number = str(numbers[row, column])
+            ink, number = _ink(colours[row, column]), str(numbers[row, column])
             sheet.text(column, row, number, axes, ha="center", color=ink, fontsize=SMALL - 1)
     return axes
+
+
+def _ink(rgba: np.ndarray) -> str:
+    return "black" if rgba[:3] @ (0.3, 0.59, 0.11) > 0.5 else "white"
 
 
 def _column_names(sheet: Sheet, columns: Sequence[str], width: float) -> tuple[bool, float]:
@@ -80,14 +85,21 @@ def draw_grid(
     table: pd.DataFrame,
     fields: tuple[str, str, str],
     key: str,
-    signed: bool = False,
+    about_middle: tuple[float, float] | None = None,
 ) -> Targets:
-    """A tidy table whose `fields` are the row, the column and the value."""
+    """A tidy table whose `fields` are the row, the column and the value.
+
+    Between the limits `about_middle`, colours diverge.
+    """
     sheet, (row, column, value) = Sheet(figure, style, title), fields
     rows, columns, points = _places(table, row, column)
     grid = _filled(points, table[value])
-    colormap, limits = (SIGNED, (-1, 1)) if signed else (SEQUENTIAL, (grid.min(), grid.max()))
-    axes = _grid(sheet, rows, columns, colormaps[colormap](Normalize(*limits)(grid)))
+    colormap, limits = (
+        SIGNED if about_middle else SEQUENTIAL,
+        about_middle or (grid.min(), grid.max()),
+    )
+    colours = colormaps[colormap](Normalize(*limits)(grid))
+    axes = _grid(sheet, rows, columns, AXIS_NAMES[column], colours)
     _key(sheet, colormap, limits, key)
     return Targets(axes, points, table, f"{{{row}}}, {{{column}}}: {{{value}:.2f}}")
 
@@ -106,10 +118,14 @@ def draw_pathway_heat_map(
     points = np.column_stack([table["domain"].cat.codes, y[y >= 0]])
     grid = _filled(points, table["effect_size"])
     reach = float(np.quantile(abs(grid), 0.99)) or 1.0
-    axes = _grid(sheet, list(best["name"]), groups, colormaps[SIGNED](grid / (2 * reach) + 0.5))
+    colours = colormaps[SIGNED](grid / (2 * reach) + 0.5)
+    axes = _grid(sheet, list(best["name"]), groups, "Group", colours)
     dots = points[table["class"] != "neither"]
-    axes.scatter(dots[:, 0], dots[:, 1], s=2, c="black", linewidths=0)
-    _key(sheet, SIGNED, (-reach, reach), "Effect size against the rest (dots: high or low)")
+    inks = [_ink(colours[row, column]) for column, row in dots]
+    axes.scatter(dots[:, 0], dots[:, 1], s=4, c=inks, linewidths=0)
+    _key(
+        sheet, SIGNED, (-reach, reach), "Cohen's d against the rest (dots: high or low, FDR < 0.05)"
+    )
     return Targets(axes, points, table, "{name}\n{domain}: effect size {effect_size:.2f}, {class}")
 
 
@@ -120,9 +136,9 @@ def draw_overlap(figure: Figure, style: Style, overlap: pd.DataFrame) -> Targets
     counts = np.triu(high) - np.tril(low, -1)
     reach = int(abs(counts).max()) or 1
     colours = colormaps[SIGNED](counts / (2.2 * reach) + 0.5)
-    axes = _grid(sheet, rows, columns, colours, abs(counts))
+    axes = _grid(sheet, rows, columns, "Group", colours, abs(counts))
     words = (
-        "Red: high in both (diagonal: high in this one).",
+        "Red: high in both (diagonal: all that are high).",
         f"Blue: low in both. Darkest: {reach}.",
     )
     for line, text in enumerate(words):
@@ -131,11 +147,13 @@ def draw_overlap(figure: Figure, style: Style, overlap: pd.DataFrame) -> Targets
     return Targets(axes, points, overlap, tip)
 
 
-def draw_contingency(figure: Figure, style: Style, title: str, table: pd.DataFrame) -> Targets:
+def draw_contingency(
+    figure: Figure, style: Style, title: str, table: pd.DataFrame, heading: str
+) -> Targets:
     sheet = Sheet(figure, style, title)
     rows, columns, points = _places(table, "label", "domain")
     counts = _filled(points, table["n_spots"])
     shares = counts / counts.sum(axis=1, keepdims=True)
-    axes = _grid(sheet, rows, columns, colormaps["Blues"](shares), counts)
+    axes = _grid(sheet, rows, columns, heading, colormaps["Blues"](shares), counts)
     _key(sheet, "Blues", (0, 1), "Share of the row's spots")
     return Targets(axes, points, table, "{label} in {domain}: {n_spots:,} spots")

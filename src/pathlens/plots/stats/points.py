@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from pathlens.plots.colours import Style
 from pathlens.plots.labelling import Labelling
-from pathlens.plots.stats.sheet import BLUE, LINE, RED, Sheet, Targets, short, width_of
+from pathlens.plots.stats.sheet import AXIS_NAMES, BLUE, LINE, RED, Sheet, Targets, short, width_of
 
 WEAKEST_LINK = 0.05
 _MOST_DOTS = 12_000
@@ -72,7 +72,7 @@ def draw_boxes(
     sheet, (group, value) = Sheet(figure, style, title), fields
     width, count = sheet.width - 0.72, len(groups.names)
     upright = width_of(groups.names, 9) <= width / count
-    bottom = 0.1 + (LINE if upright else width_of(groups.names, 0.35 * sheet.height))
+    bottom = 0.42 + (LINE if upright else width_of(groups.names, 0.35 * sheet.height))
     axes = sheet.plot((0.62, bottom, width, sheet.height - bottom), None, name)
     shares = [0.05, 0.25, 0.5, 0.75, 0.95]
     levels = table.groupby(group, observed=False)[value].quantile(shares).to_numpy()
@@ -88,15 +88,17 @@ def draw_boxes(
     axes.scatter(points[:, 0], points[:, 1], s=3, c=style.text, alpha=0.5, linewidths=0)
     axes.set_xlim(-0.6, count - 0.4)
     for code in range(0, count, int(0.095 * count / max(width, 0.1)) + 1):
-        text = short(groups.names[code], 9 if upright else bottom - 0.05)
+        text = short(groups.names[code], 9 if upright else bottom - 0.37)
         at = 0.62 + (code + 0.6) * width / (count + 0.2)
         sheet.text(at, bottom - 0.04, text, ha="center", va="top", rotation=0 if upright else 90)
+    sheet.text(0.62 + width / 2, 0.28, AXIS_NAMES[group], ha="center")
+    sheet.text(0.06, 0.1, "Over the pathways: median, quartiles, 5% to 95%, and the rest as dots")
     return Targets(axes, points, beyond, f"{{name}}\n{{{group}}}: {{{value}:.2f}}")
 
 
 def draw_variation_against_moran(figure: Figure, style: Style, table: pd.DataFrame) -> Targets:
     sheet = Sheet(figure, style, "Pathways that both vary and cluster in a sub-domain")
-    bottom = 0.4 + sheet.legend({"Both in the top quarter": RED, "Others": "#9a9a9a"})
+    bottom = 0.4 + sheet.legend({"Top quarter in both": RED, "Others": "#9a9a9a"})
     box = (0.62, bottom, sheet.width - 0.75, sheet.height - bottom)
     axes = sheet.plot(box, "Coefficient of variation", "Moran's I")
     table = table.iloc[:: len(table) // (3 * _MOST_DOTS) + 1]
@@ -153,7 +155,7 @@ def draw_paga(
     ends = np.stack([places[names.get_indexer(links[end])] for end in ("first", "second")], axis=1)
     widths = 0.3 + 4 * links["connectivity"].to_numpy(float)
     axes.add_collection(LineCollection(list(ends), linewidths=widths, colors=style.text, alpha=0.4))
-    sizes = 120 + 500 * groups.sizes / groups.sizes.max()
+    sizes = 220 + 600 * groups.sizes / groups.sizes.max()
     axes.scatter(places[:, 0], places[:, 1], s=sizes, c=groups.colours, linewidths=0, zorder=3)
     axes.margins(0.12)
     sheet.name_points(axes, places, groups.names)

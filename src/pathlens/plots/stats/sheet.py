@@ -20,6 +20,7 @@ from pathlens.plots.fonts import families
 SMALL = FONT_SIZE - 1
 LINE = 0.15  # the height of a row of small text
 RED, BLUE = "#d7301f", "#2c7bd6"
+AXIS_NAMES = {"domain": "Group", "subdomain": "Sub-domain", "second": "Sub-domain"}
 _LETTER = 0.061  # the width of an average small letter
 
 Box = tuple[float, float, float, float]
@@ -84,7 +85,9 @@ class Sheet:
         axes.tick_params(labelsize=SMALL, colors=self.style.text, length=2, width=0.6, pad=2)
         left, bottom, width, height = box
         for axis, name, length in ((axes.xaxis, x, width), (axes.yaxis, y, height)):
-            axis.set_major_locator(MaxNLocator(max(2, min(5, int(length / 0.55)))))
+            axis.set_major_locator(
+                MaxNLocator(max(2, min(8, int(length / 0.35))), steps=[1, 2, 5, 10])
+            )
             axis.get_offset_text().set(fontsize=SMALL, color=self.style.text)
             axis.set_visible(name is not None)
         axes.ticklabel_format(scilimits=(-3, 4), useOffset=False)
@@ -99,8 +102,8 @@ class Sheet:
         """A colour bar, with its name beneath."""
         axes, (left, bottom, width, height) = self.bare(box), box
         axes.imshow(np.linspace(0, 1, 128)[None], cmap=colormap, aspect="auto")
-        self.text(left - 0.04, bottom + height / 2, f"{limits[0]:.2g}", ha="right")
-        self.text(left + width + 0.04, bottom + height / 2, f"{limits[1]:.2g}")
+        self.text(left - 0.04, bottom + height / 2, f"{limits[0]:.3g}", ha="right")
+        self.text(left + width + 0.04, bottom + height / 2, f"{limits[1]:.3g}")
         self.text(left + width / 2, bottom - 0.1, name, ha="center")
 
     def legend(self, colours: Mapping[str, Any]) -> float:

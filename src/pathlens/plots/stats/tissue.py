@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pathlens.stats.crosstalk import Edge
 
 _MOST_NAMES = 80
+_MOST_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ def draw_network(
 ) -> Targets:
     sheet, edges = Sheet(figure, style, title), network.edges
     bottom = sheet.legend({"Rise together": RED, "Opposite": BLUE}) if len(edges) else 0
+    bottom += _list_pairs(sheet, edges, bottom) if len(edges) else 0
     axes = sheet.bare((0.05, bottom + 0.05, sheet.width - 0.1, sheet.height - bottom - 0.05))
     left, top, width, height = backdrop.box
     # With no H&E the colours are solid, and would drown the lines.
@@ -73,9 +75,28 @@ def draw_network(
     return Targets(axes, network.lines.mean(axis=1), edges, tip)
 
 
+def _list_pairs(sheet: Sheet, edges: pd.DataFrame, bottom: float) -> float:
+    """Name the strongest edges where there is room, and return the height that they take."""
+    count = min(len(edges), _MOST_LISTED, int((sheet.height - 4) / LINE))
+    if count < 1:
+        return 0
+    half = (sheet.width - 1.1) / 2
+    rows = [("Strongest pairs", "", "I", "FDR")]
+    for _, edge in edges.head(count).iterrows():
+        ends = [short(f"{edge[end]}: {edge[f'{end}_name']}", half) for end in ("first", "second")]
+        rows.append((ends[0], ends[1], f"{edge['cross_moran_i']:.2f}", f"{edge['fdr']:.2g}"))
+    places = (0.08, 0.08 + half, sheet.width - 0.6, sheet.width - 0.08)
+    for line, cells in enumerate(reversed(rows)):
+        weight = "bold" if line == count else "normal"
+        for x, cell, side in zip(places, cells, ("left", "left", "right", "right"), strict=True):
+            sheet.text(x, bottom + (line + 0.8) * LINE, cell, ha=side, weight=weight)
+    return (len(rows) + 0.5) * LINE
+
+
 def draw_edge(figure: Figure, style: Style, edge: Edge, values: str) -> None:
     """Above, each pathway in its sub-domain; below, against the expression of one of its genes."""
-    sheet = Sheet(figure, style, f"Cross-Moran's I {edge.moran:.2f} along the border")
+    title = f"Cross-Moran's I of the ringed spots: {edge.moran:.2f} (FDR {edge.fdr:.2g})"
+    sheet = Sheet(figure, style, title)
     half, middle = sheet.width / 2, 0.5 * sheet.height
     for place, (side, other) in enumerate((edge.sides, edge.sides[::-1])):
         left = place * half
@@ -93,11 +114,14 @@ def draw_edge(figure: Figure, style: Style, edge: Edge, values: str) -> None:
         axes.add_collection(EllipseCollection(offsets=other.xy, fc=style.bar, **discs))
         shown: dict[str, Any] = {"array": side.values, "cmap": SEQUENTIAL, "clim": limits}
         axes.add_collection(EllipseCollection(offsets=side.xy, **shown, **discs))
+        rings: dict[str, Any] = {"fc": "none", "ec": style.text, "lw": 0.6}
+        axes.add_collection(EllipseCollection(offsets=side.xy[side.touches], **rings, **discs))
         both = np.vstack([side.xy, other.xy])
         low, high = both.min(axis=0) - edge.pitch, both.max(axis=0) + edge.pitch
         axes.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal")
         sheet.key((left + half / 2 - 0.3, middle + 0.12, 0.6, 0.06), SEQUENTIAL, limits, "")
 
         box = (left + 0.62, 0.4, half - 0.72, middle - 0.4 - LINE)
-        axes = sheet.plot(box, f"{side.gene} (ρ = {side.rho:.2f})", values.capitalize())  # noqa: RUF001
-        axes.plot(side.expression, side.values, ".", c=BLUE, ms=4, mew=0, alpha=0.6)
+        gene = f"{side.gene}, log expression" if half > 2.5 else side.gene
+        axes = sheet.plot(box, f"{gene} (ρ = {side.rho:.2f})", values.capitalize())  # noqa: RUF001
+        axes.plot(side.expression, side.values, ".", c=BLUE, ms=2 + half, mew=0, alpha=0.75)

@@ -28,7 +28,7 @@ def spot_layout(study: Study) -> Content:
     table.insert(0, "barcode", study.adata.obs_names)
     table.insert(1, "domain", study.by_spot(groups).values)
     return Content(
-        table, draw_umap, (f"The embedding, by {groups.title}", units, groups, "{group}")
+        table, draw_umap, (f"UMAP of the spots: {groups.title}", units, groups, "{group}")
     )
 
 
@@ -61,7 +61,7 @@ def contingency(study: Study) -> Content:
     found = agreement(study)
     table = found.contingency.stack().rename("n_spots").reset_index()
     title = "{} against {}: ARI {:.2f}, NMI {:.2f}".format(*found.titles, found.ari, found.nmi)
-    return Content(table, draw_contingency, (title, table))
+    return Content(table, draw_contingency, (title, table, found.titles[0]))
 
 
 @view(

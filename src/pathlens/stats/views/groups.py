@@ -77,7 +77,8 @@ def overlap(study: Study) -> Content:
 def genes(study: Study) -> Content:
     if (table := markers(study)).empty:
         return nothing(table, "Marker genes need two groups that differ, of two spots or more.")
-    arguments = ("Marker genes", table, ("gene", "effect_size"), "Effect size", study.groups)
+    title = "Marker genes of each group (in brackets)"
+    arguments = (title, table, ("gene", "effect_size"), "Effect size (Cohen's d)", study.groups)
     return Content(table, draw_bars, arguments, about_tests(study))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +18,7 @@ from pathlens.stats.crosstalk import MIN_CONTACTS, crosstalk, edge
 from pathlens.stats.moran import section_moran
 from pathlens.stats.study import Study, remembered
 from pathlens.stats.subdomains import MIN_SPOTS, REST, analysable, subdomains
+from pathlens.stats.summaries import ALPHA
 from pathlens.stats.views.view import TESTS, Content, about_smoothing, nothing, view
 
 if TYPE_CHECKING:
@@ -24,12 +26,17 @@ if TYPE_CHECKING:
 
 _NO_PARTS = f"No sub-domain has {MIN_SPOTS} connected spots. Choose larger groups."
 _NO_BORDERS = f"No two sub-domains have {MIN_CONTACTS} contacts, or there is one pathway only."
-_SCREEN = "A screen of all pairs: with a high FDR a pair is a lead, and it never shows signalling."
 _PART = {"subdomain": "Sub-domain", "name": "Pathway"}
 _LOCAL = {"barcode": "Spot", "class": "Class", "local_i": "Local I", **TESTS, "value": "Value"}
 _EDGE = {"first": "In", "first_name": "Pathway", "second": "Beside", "second_name": "With"}
-_EDGE |= {"cross_moran_i": "I", "lower_bound": "At least", **TESTS, "n_contacts": "Contacts"}
-_EDGE |= {"shared_genes": "Shared genes"}
+_EDGE |= {"cross_moran_i": "I", "lower_bound": "Bound", **TESTS, "n_contacts": "Contacts"}
+_EDGE |= {"shared_genes": "Shared genes", "note": "Note"}
+
+
+def _about_pairs(study: Study) -> str:
+    if passed := (crosstalk(study)["fdr"] < ALPHA).sum():
+        return f"Pairs that pass FDR: {passed:,}. Even those do not show signalling."
+    return "None passes FDR: among so many pairs, chance can give ones this strong. They are leads."
 
 
 @remembered
@@ -58,10 +65,10 @@ def _local(study: Study, found: LocalMoran | None, classes: bool) -> Content:
     found = found or local_moran(study, section_moran(study)["pathway"].iloc[0])
     table = found.table.dropna().sort_values("local_i", ascending=False).rename_axis("barcode")
     table = table.reset_index().assign(item=found.name)
-    shown, title = (
-        (found.classes, "Hot and cold spots") if classes else (found.map, "Local Moran's I")
-    )
-    arguments = (_backdrop(study), shown, (), OPACITY, title, found.name)
+    title = "Hot and cold spots (FDR < 0.05)" if classes else "Local Moran's I"
+    shown = found.classes if classes else replace(found.map, title=title)
+    caption = f"{'Expression' if found.gene else study.values.capitalize()}: {found.name}"
+    arguments = (_backdrop(study), shown, (), OPACITY, title, caption)
     return Content(table, draw_overlay, arguments, "" if found.gene else about_smoothing(study))
 
 
@@ -159,7 +166,7 @@ def correlation(study: Study) -> Content:
     if (table := subdomain_moran(study).correlation).empty:
         return nothing(table, _NO_PARTS)
     title, fields = "Correlation of Moran's I between sub-domains", tuple(table.columns)
-    return Content(table, draw_grid, (title, table, fields, "Pearson's r over pathways", True))
+    return Content(table, draw_grid, (title, table, fields, "Pearson's r over pathways", (-1, 1)))
 
 
 @view(
@@ -173,8 +180,10 @@ def correlation(study: Study) -> Content:
 def categories(study: Study) -> Content:
     if (table := subdomain_moran(study).categories).empty:
         return nothing(table, _NO_PARTS)
-    title, fields = "Categories by Moran's I", ("category", "subdomain", "share_of_category")
-    return Content(table, draw_grid, (title, table, fields, "Share above the median"))
+    title, fields = "Which categories cluster most", ("category", "subdomain", "share_of_category")
+    return Content(
+        table, draw_grid, (title, table, fields, "Share above the median Moran's I", (0, 1))
+    )
 
 
 @view(
@@ -204,7 +213,7 @@ def ranking(study: Study, row: pd.Series | None = None) -> Content:
     if (table := crosstalk(study)).empty:
         return nothing(table, _NO_BORDERS)
     chosen = edge(study, table.iloc[0] if row is None else row)
-    return Content(table, draw_edge, (chosen, study.values), _SCREEN)
+    return Content(table, draw_edge, (chosen, study.values), _about_pairs(study))
 
 
 @view(
@@ -212,13 +221,13 @@ def ranking(study: Study, row: pd.Series | None = None) -> Content:
     "Network over the tissue",
     "Each line is the strongest pair of pathways at one border.",
     _EDGE,
-    (7, 7),
+    (7, 8.5),
 )
 def borders(study: Study) -> Content:
     if (table := network(study).edges).empty:
         return nothing(table, _NO_BORDERS)
     arguments = _over_tissue(study, "Crosstalk between sub-domains", network(study), 0.4)
-    return Content(table, draw_network, arguments, _SCREEN)
+    return Content(table, draw_network, arguments, _about_pairs(study))
 
 
 @view(
