@@ -45,6 +45,7 @@ def test_a_cohort_is_labelled_and_screened(user, panel, tmp_path):
         results.topic.setCurrentIndex(index)
         assert texts(results.chart) and results.table.rows.columnCount() >= 3
     user.press(results.save_figure, tmp_path / "figure.pdf")
+    results.chart.saver.wait()
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
 
     user.press(panel.expression.browse, tmp_path / "calls.csv")

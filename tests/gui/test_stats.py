@@ -67,6 +67,9 @@ def test_tables_sort_filter_map_and_save(user, reader, tmp_path):
     assert user.workspace.mapped is None
     chosen = reader.click_row(page, 0)
     assert user.workspace.mapped == ("pathway_attention", chosen["pathway"])
+    page.table.search.setText("1")  # not the pathway "=1+1" of the other groups
+    assert set(page.table.listed["domain"]) == {"1"}
+    page.table.search.clear()
     QTest.keyClicks(page.table.search, "<B>x")
     page.table.view.sortByColumn(2, Qt.SortOrder.DescendingOrder)
     assert reader.click_row(page, 0)[["domain", "name"]].tolist() == ["1", NAMES[0]]
@@ -75,6 +78,7 @@ def test_tables_sort_filter_map_and_save(user, reader, tmp_path):
     assert list(pd.read_csv(tmp_path / "rows.csv")["name"]) == [NAMES[0]] * 3
     for suffix, start in (("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")):
         user.press(page.save_figure, tmp_path / f"heat.{suffix}")
+        page.chart.saver.wait()
         assert (tmp_path / f"heat.{suffix}").read_bytes().startswith(start)
 
     page.chart.draw()

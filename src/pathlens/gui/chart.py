@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import qtpy  # noqa: F401  (first, so that matplotlib takes the same Qt binding)
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
-from napari.utils.notifications import show_error
+from napari.utils.notifications import show_error, show_info
 from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QSizePolicy
 
 from pathlens.atomic import check_free
-from pathlens.errors import PathlensError, explain
+from pathlens.errors import explain
 from pathlens.gui.dialogs import FIGURES, ask_where, suggest
+from pathlens.gui.jobs import Job, Runner
 from pathlens.gui.widgets import style_of
 from pathlens.plots.charts import blank
 from pathlens.plots.fonts import supply
@@ -30,6 +31,7 @@ class Chart(FigureCanvasQTAgg):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(Figure(dpi=96))
         self._workspace = workspace
+        self.saver = Runner(self)
         self._plot: Callable[..., object] = blank
         self.arguments: tuple[Any, ...] = ()
         self.drawn: object = None
@@ -49,11 +51,14 @@ class Chart(FigureCanvasQTAgg):
             return
         width, height = self.figure.get_size_inches()
         inches = inches or (max(width, 7), max(height, 4.5))
-        try:
+        plot, arguments = self._plot, self.arguments
+
+        def save(_: object) -> str:
             check_free(*chosen)
-            save_figure(chosen[0], self._plot, *self.arguments, inches=inches)
-        except (PathlensError, OSError) as error:
-            show_error(explain(error))
+            save_figure(chosen[0], plot, *arguments, inches=inches)
+            return f"Saved {chosen[0].name}."
+
+        self.saver.queue(Job("Saving", save, show_info, lambda error: show_error(explain(error))))
 
     def draw(self) -> None:
         style = style_of(self._workspace.viewer.theme)

@@ -60,10 +60,13 @@ class _Rows(QAbstractTableModel):
             column, ascending = self._order
             rows = self.columns[column].sort_values(ascending=ascending, kind="stable").index.values
         texts = [c.astype("category") for c in self.columns if self._words and c.dtype.kind == "O"]
+        names = [[str(name).casefold() for name in text.cat.categories] for text in texts]
         for word in self._words:
             found = np.zeros(len(self.columns[0]) if self.columns else 0, bool)
-            for text in texts:
-                holds = [word in str(name).casefold() for name in text.cat.categories]
+            # A group's number means that group, and not every name with those digits in it.
+            whole = word.replace("_", "").isdigit() and any(word in own for own in names)
+            for text, own in zip(texts, names, strict=True):
+                holds = [word == name if whole else word in name for name in own]
                 found |= np.array([*holds, False])[text.cat.codes]
             rows = rows[found[rows]]
         self.shown = rows

@@ -15,6 +15,7 @@ from pathlens.gui.dock import Dock
 from pathlens.gui.stats.crosstalk_page import CrosstalkPage
 from pathlens.gui.stats.desk import Desk
 from pathlens.gui.stats.evaluation_page import EvaluationPage
+from pathlens.gui.stats.figure import keep_room
 from pathlens.gui.stats.moran_page import MoranPage
 from pathlens.gui.stats.page import Page
 from pathlens.gui.widgets import ProgressRow, button, column, label, narrow, row, tooltip
@@ -62,10 +63,7 @@ class StatisticsDock(Dock):
         self.setLayout(layout)
         self.tabs.setUsesScrollButtons(False)  # the dock widens until all five show
         self.setMinimumWidth(400)
-        # The figure would be drawn again each time that the bar comes and goes.
-        policy = self.progress.sizePolicy()
-        policy.setRetainSizeWhenHidden(True)
-        self.progress.setSizePolicy(policy)
+        keep_room(self.progress)
 
         # Later, as napari may be in the middle of adding or removing layers.
         self._later = QTimer(self)

@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QComboBox, QCompleter, QLineEdit
 
 from pathlens.gui.layers import Role
 from pathlens.gui.legend import Legend
+from pathlens.gui.stats.figure import keep_room
 from pathlens.gui.stats.page import Page
 from pathlens.gui.widgets import row, tooltip
 from pathlens.gui.workspace import GENE
@@ -50,6 +51,7 @@ class MoranPage(Page):
         self.legend = Legend()
         self.controls.addLayout(row(self.item, self.maps))
         self.controls.addWidget(self.legend)
+        keep_room(self.legend)
         self.legend.hide()
 
     def forget(self) -> None:

@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QComboBox, QSplitter, QWidget
 
 from pathlens.atomic import check_free
 from pathlens.gui.dialogs import ask_where, suggest
-from pathlens.gui.jobs import Job, Runner
+from pathlens.gui.jobs import Job
 from pathlens.gui.stats.figure import LiveChart
 from pathlens.gui.table import Table
 from pathlens.gui.widgets import button, column, label, narrow, row
@@ -37,7 +37,6 @@ class Page(QWidget):
         super().__init__()
         self.desk, self.views = desk, views
         self.content: Content | None = None
-        self._saver = Runner(self)
         self.choice = narrow(QComboBox())
         self.choice.addItems([view.title for view in views])
         self.choice.currentIndexChanged.connect(self.reset)
@@ -142,4 +141,4 @@ class Page(QWidget):
             write_table(table, chosen[0])
             return f"Saved {len(table):,} rows to {chosen[0].name}."
 
-        self._saver.queue(Job("Saving", save, self.desk.message.say, self.desk.failed))
+        self.chart.saver.queue(Job("Saving", save, self.desk.message.say, self.desk.failed))
