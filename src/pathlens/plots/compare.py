@@ -119,8 +119,8 @@ class _Page:
 
     def boxes(self, boxes: list[Box], colours: list[str], alpha: float = 1.0) -> None:
         corners = [[(x, y), (x + w, y), (x + w, y + h), (x, y + h)] for x, y, w, h in boxes]
-        look = {"facecolors": colours, "linewidths": 0, "alpha": alpha}
-        self._axes.add_collection(PolyCollection(corners, **look))
+        shapes = PolyCollection(corners, facecolors=colours, linewidths=0, alpha=alpha)
+        self._axes.add_collection(shapes)
 
     def shares(self, box: Box, title: str, table: pd.DataFrame) -> None:
         """A stacked bar for each region, after a tab in the region's colour."""
