@@ -72,7 +72,7 @@ def _stacked(features: list[Feature]) -> list[Feature]:
     outer, inner = shapely.STRtree(shapes).query(shapes, "covers")
     area = shapely.area(shapes)
     depth = np.bincount(inner[area[inner] < area[outer]], minlength=len(shapes))
-    classified = [feature.name != UNCLASSIFIED for feature in features]
+    classified = np.array([feature.name != UNCLASSIFIED for feature in features])
     return [features[at] for at in np.lexsort((depth, classified))]
 
 
