@@ -21,6 +21,7 @@ from pathlens.histology.encoders import DEFAULT_ENCODER
 from pathlens.io.discover import find_sample
 from pathlens.io.results import check_not_input
 from pathlens.progress import Progress
+from pathlens.review.rerunning import write_run
 
 _log = logging.getLogger(__name__)
 
@@ -112,7 +113,7 @@ class Work:
             call=str(adata.uns[keys.ROOT].get(keys.SUBTYPE, {}).get("call", "")),
             seconds=round(time.perf_counter() - start, 1),
         )
-        write = io.write_features if order.task == "embed" else io.write_result
+        write = io.write_features if order.task == "embed" else write_run
         with order.writing(outcome):
             write(adata, order.output, overwrite=True)
         return outcome
