@@ -52,7 +52,10 @@ def _local_cluster(workers: int | None, run: Run, tasks: int) -> Iterator[Client
     """Workers on this machine alone, behind keys of their own, so that no other user can join."""
     fitting = min(CPU_COUNT // _threads(run), int(MEMORY_LIMIT // _WORKER_BYTES))
     # Dask would otherwise leave every library, here too, with one thread.
-    settings = {"distributed.nanny.pre-spawn-environ": {}, "distributed.scheduler.http.routes": []}
+    settings: dict[str, object] = {
+        "distributed.nanny.pre-spawn-environ": {},
+        "distributed.scheduler.http.routes": [],
+    }
     with (
         dask.config.set(settings),
         LocalCluster(

@@ -169,8 +169,8 @@ class CohortDock(Dock):
             part.setEnabled(idle)
         self.results.setEnabled(idle and self.cohort is not None)
         self.run.setEnabled(idle and listed)
-        for part in (self.table, self.previous, self.next):
-            part.setEnabled(listed)
+        for stepper in (self.table, self.previous, self.next):
+            stepper.setEnabled(listed)
         if self.cohort is None:
             return
         import pandas as pd
