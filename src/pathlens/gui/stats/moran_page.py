@@ -51,6 +51,7 @@ class MoranPage(Page):
         self.legend = Legend()
         self.controls.addLayout(row(self.item, self.maps))
         self.controls.addWidget(self.legend)
+        self.legend.setMinimumHeight(self.fontMetrics().height() + 6)
         keep_room(self.legend)
         self.legend.hide()
 
