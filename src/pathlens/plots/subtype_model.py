@@ -34,17 +34,17 @@ def draw_calibration(figure: Figure, style: Style, card: Card) -> None:
 
 
 def draw_latents(figure: Figure, style: Style, latents: pd.DataFrame, row: int) -> None:
-    """Draw one tile's latents about their mean, as many as fit, on a scale for all tiles.
+    """Draw one tile's largest latents, as many as fit, on a scale for all tiles.
 
-    The graph loss pulls them together, so bars from zero would all look the same.
+    Bars start at zero. What the graph loss leaves of the genes' differences is noise, and enlarged
+    it would read as biology.
     """
-    level = latents.iloc[row].mean()
-    sheet = Sheet(figure, style, f"Mean {level:+.2f}; each gene against it")
-    values = latents.iloc[row] - level
+    values = latents.iloc[row]
+    sheet = Sheet(figure, style, f"Mean of {len(values)} latents: {values.mean():+.2f}")
     count = int(np.clip(sheet.height // LINE, 1, len(values)))
-    values = values.iloc[np.argsort(-values.abs().to_numpy(), kind="stable")[:count]]
+    values = values.iloc[np.sort(np.argsort(-values.abs().to_numpy(), kind="stable")[:count])]
     sample = latents.iloc[:: len(latents) // 2000 + 1].to_numpy()
-    reach = max(np.abs(sample.T - sample.mean(axis=1)).max(), values.abs().max()) or 1
+    reach = max(np.abs(sample).max(), values.abs().max()) or 1
     left, top = width_of(values.index, sheet.width / 3) + 0.16, sheet.height
     axes = sheet.bare((left, top - count * LINE, max(sheet.width - left - 0.55, 0.1), count * LINE))
     axes.barh(range(count), values, 0.75, color=np.where(values > 0, RED, BLUE))
@@ -53,7 +53,7 @@ def draw_latents(figure: Figure, style: Style, latents: pd.DataFrame, row: int) 
     for place, (gene, value) in enumerate(values.items()):
         height = top - (place + 0.5) * LINE
         sheet.text(0.06, height, short(gene, left - 0.1))
-        sheet.text(sheet.width - 0.06, height, f"{value:+.3f}", ha="right")
+        sheet.text(sheet.width - 0.06, height, f"{value:+.2f}", ha="right")
 
 
 def _square(

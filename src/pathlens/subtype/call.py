@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 INDETERMINATE = "indeterminate"
 LATENT_MEANING = (
-    "Gene latents are the model's inner values, which its gene graph holds close together. They "
-    "are not estimates of expression."
+    "Gene latents are the model's inner values, not estimates of expression. Its gene graph "
+    "holds them close together, so read their common level, and not their differences."
 )
 MOST_ATYPICAL = 0.25
 NEAR = 0.1

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from pathlens.histology.encoders import UNKNOWN
+
 GRAPH, NO_GRAPH, MLP = MODELS = ("graph", "no graph", "MLP")
 TABLE = "table"
 """The encoder's name where the features are a table's columns."""
@@ -72,6 +74,8 @@ class Card:
         )
         if cohort["held_out"] == "blocks":
             sentence += " The blocks share their sections, so other patients are untested."
+        elif cohort["held_out"] == "sections":
+            sentence += " That is too hopeful if some sections share a patient."
         return sentence
 
     def sentences(self) -> list[str]:
@@ -96,4 +100,5 @@ class Card:
             return f"It reads {len(encoder['columns']):,} features from a table."
         tiles = f" of {self.tile_um:g} µm tiles" if self.tile_um else ""
         seen = f", seen at {encoder['seen_mpp']:.2f} µm/px" if encoder.get("seen_mpp") else ""
-        return f"It reads {encoder['name']} features{tiles}{seen}."
+        maker = "an unnamed encoder's" if encoder["name"] == UNKNOWN else encoder["name"]
+        return f"It reads {maker} features{tiles}{seen}."
