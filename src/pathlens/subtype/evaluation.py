@@ -93,13 +93,13 @@ def _score_interval(what: str, observed: float, m: int, n: int) -> tuple[float, 
     Resampling a dozen patients who were all called rightly would give 1 to 1.
     """
     true = np.linspace(0, 1, 2001)
-    scale = {
+    scales: dict[str, float | np.ndarray] = {
         "auroc": (1 + ((m + n) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))) / (m * n),
         "sensitivity": 1 / m,
         "specificity": 1 / n,
         "balanced_accuracy": (1 / m + 1 / n) / 4,
-    }[what]
-    inside = true[(true - observed) ** 2 <= 1.96**2 * true * (1 - true) * scale]
+    }
+    inside = true[(true - observed) ** 2 <= 1.96**2 * true * (1 - true) * scales[what]]
     return inside[0], inside[-1]
 
 
