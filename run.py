@@ -85,7 +85,7 @@ def main():
     install_project("qt,test" if testing else "qt")
     if testing:
         screen = ["xvfb-run", "-a", "-s", "-screen 0 1440x900x24"] if linux else []
-        call(*screen, PYTHON, "-m", "pytest", *arguments)
+        call(*screen, PYTHON, "-m", "pytest", "--numprocesses=2", *arguments)
     else:
         call(PYTHON, "-m", "pathlens", "demo", *arguments)
 

@@ -10,6 +10,14 @@ settings.load_profile("seeded")
 DATA = Path(os.environ.get("PATHLENS_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Windows would take the keyboard from one another, so one process opens them all."""
+    for item in items:
+        if item.path.parent.name == "gui" or item.path.name == "test_doctor.py":
+            item.add_marker(pytest.mark.xdist_group("screen"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real public data, which is read in place."""
