@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from time import perf_counter
 
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
@@ -75,8 +76,14 @@ def measure(command, cache=None):
     ran = subprocess.run(launcher, env=environment, capture_output=True, text=True)
     if ran.returncode:
         raise RuntimeError(ran.stderr)
-    seconds, kibibytes = map(float, ran.stdout.split())
-    return {"seconds": seconds, "GB": kibibytes * 1024 / 1e9}
+    took, kibibytes = map(float, ran.stdout.split())
+    return {"seconds": took, "GB": kibibytes * 1024 / 1e9}
+
+
+def seconds(work, *arguments, **options):
+    start = perf_counter()
+    work(*arguments, **options)
+    return perf_counter() - start
 
 
 def with_means(table):

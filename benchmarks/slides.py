@@ -2,7 +2,7 @@
 
 python benchmarks/slides.py masks
 python benchmarks/slides.py rates PYTHON_WITH_LAZYSLIDE [TILES]
-xvfb-run python benchmarks/slides.py sizes [PIXELS_OF_TISSUE ...]
+xvfb-run python benchmarks/slides.py opening
 python benchmarks/slides.py memory
 """
 
@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from common import DATA, PATHLENS, measure, show
+from common import DATA, measure, show
 
 BIOPSY = DATA / "slides" / "pdac_biopsy_0.5044mpp.tif"
 HUGE = (80_000, 100_000)
@@ -168,10 +168,9 @@ def dock(path):
     napari.run()
 
 
-def sizes(*sides):
-    """A slide of 100,000 x 80,000 pixels with 500 tiles of tissue, and with ten times that."""
+def opening():
+    """A slide of 100,000 x 80,000 pixels, with a pyramid and without."""
     from pathlens import io
-    from pathlens.histology.tiling import tile_slide
 
     write, rows = made_up()["write_huge_slide"], {}
     with TemporaryDirectory() as name:
@@ -182,18 +181,6 @@ def sizes(*sides):
             if os.environ.get("DISPLAY"):
                 printed = subprocess.check_output([sys.executable, __file__, "dock", path])
                 rows[f"dock: show, {kind}"] = float(printed)
-        for side in map(int, sides or (4700, 15_500)):
-            path = write(folder / f"{side}.tif", HUGE, (30_000, 30_000 + side) * 2)
-            slide, found = io.read_slide(path), []
-            seconds = timed(lambda slide=slide, found=found: found.append(tile_slide(slide)))[0]
-            count = found[0].n_obs
-            rows[f"function: find {count:,} tiles"] = seconds
-            for words in (["embed", path, "-o", f"{path}.h5"], ["domains", f"{path}.h5", "-o"]):
-                words += [f"{path}.h5ad"] if words[0] == "domains" else []
-                cost = measure([*PATHLENS, *words, "--device", "cpu"], folder / "cache")
-                rows[f"command: {words[0]}, {count:,} tiles ({cost['GB']:.1f} GB)"] = cost[
-                    "seconds"
-                ]
     show("Seconds", pd.Series(rows), 2)
 
 
@@ -228,5 +215,5 @@ def memory():
 
 
 if __name__ == "__main__":
-    parts = (masks, rates, sizes, memory, peer, dock, crowded)
+    parts = (masks, rates, opening, memory, peer, dock, crowded)
     {part.__name__: part for part in parts}[sys.argv[1]](*sys.argv[2:])

@@ -14,10 +14,9 @@ import sys
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
-from time import perf_counter
 
 import pandas as pd
-from common import PATHLENS, measure, show
+from common import PATHLENS, measure, seconds, show
 from inputs import TCGA, write_inputs
 
 import pathlens as pl
@@ -94,9 +93,7 @@ def by_function(given, out, wanted):
     for name, work in functions(given, out).items():
         if wanted(name):
             os.environ["PATHLENS_CACHE"] = mkdtemp(dir=out)
-            start = perf_counter()
-            work()
-            yield name, {"function": perf_counter() - start}
+            yield name, {"function": seconds(work)}
 
 
 def by_command(given, out, wanted):

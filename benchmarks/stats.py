@@ -6,13 +6,12 @@ With --accuracy, measures the null on the labelled sections' own spots and regio
 import argparse
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from common import PATHLENS, TASKS, measure, show
+from common import PATHLENS, TASKS, measure, seconds, show
 
 import pathlens
 from pathlens.stats import api
@@ -32,12 +31,6 @@ for count in (2, 10, 70):  # the first compiles; the others give the line that l
     took.append(time.perf_counter() - start)
 print(took[1] + (took[2] - took[1]) / 60 * 989)
 """
-
-
-def seconds(work, *arguments, **options):
-    start = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - start
 
 
 def peers(adata, folder, squidpy):

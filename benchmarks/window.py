@@ -141,11 +141,16 @@ def cohort(viewer, workspace, given, out):
     step("batch", dock.run.click)
 
 
-def main(given, out):
-    os.environ["PATHLENS_CACHE"] = mkdtemp(dir=out)
+def watch_runners():
+    """Let `step` see every worker, and end the run at an error."""
     made = jobs.Runner.__init__
     jobs.Runner.__init__ = lambda self, *owner: (made(self, *owner), runners.add(self))[0]
     Message.explain = lambda _, error: sys.exit(f"A step failed: {error}")
+
+
+def main(given, out):
+    os.environ["PATHLENS_CACHE"] = mkdtemp(dir=out)
+    watch_runners()
     viewer = napari.Viewer()
     viewer.window.resize(1440, 900)
     step("")

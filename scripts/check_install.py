@@ -62,7 +62,7 @@ def main() -> None:
         run(tools / "python", "-c", WINDOW, "PyQt6")
 
         tools = environment(folder / "from git")
-        run(tools / "python", *pip, "install", "--no-compile", f"napari-pathlens[pyside] @ {url}")
+        run(tools / "python", *pip, "install", "--no-compile", url, "napari[pyside6]")
         run(tools / "python", "-c", WINDOW, "PySide6")
     print("Every way of installing works.")
 

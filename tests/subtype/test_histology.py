@@ -308,7 +308,7 @@ def test_a_hub_id_is_downloaded_and_a_path_is_never_sent(hub, monkeypatch, tmp_p
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format_version": 3}, "newer"),
+        ({"format_version": 2}, "newer"),
         ({"format": "x"}, "calls subtypes"),
         ({"genes": []}, "damaged"),
         ({"metrics": []}, "damaged"),

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from anndata import AnnData
 
-FORMAT = ModelFormat("pathlens-subtype", 2, "calls subtypes")
+FORMAT = ModelFormat("pathlens-subtype", 1, "calls subtypes")
 _HUB_ID = re.compile(r"([A-Za-z0-9][\w-]+)/\w[\w.-]*", re.ASCII)
 _SHARPER = 1.25
 
@@ -114,7 +114,6 @@ class SubtypeModel:
         card = Card(**{entry.name: stored[entry.name] for entry in fields(Card)})
         members, width, hidden = tensors["network.weights.0"].shape
         network, typicality = Ensemble(members, width, hidden, len(card.genes)), Typicality(width)
-        tensors.setdefault("typicality.shift_limit", typicality.shift_limit)  # format 1 has none
         _together(network, typicality).requires_grad_(False).load_state_dict(tensors)
         model = cls(network, Calibration(**stored["calibration"]), typicality, card)
         # A card that was edited by hand fails here, and not after a slide has been encoded.
