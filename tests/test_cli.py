@@ -77,4 +77,7 @@ def test_view_and_demo_open_the_window(run, monkeypatch):
     calls = []
     monkeypatch.setattr("pathlens.gui.app.launch", lambda *a, **k: calls.append((*map(str, a), k)))
     assert run("view tissue --sample B")[0] == run("demo")[0] == 0
-    assert calls == [("tissue", {"image": None, "sample": "B"}), ({"demo": True},)]
+    assert calls == [
+        ("tissue", {"image": None, "sample": "B", "microns_per_pixel": None}),
+        ({"demo": True, "practice": False},),
+    ]

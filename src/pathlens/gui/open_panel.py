@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 from qtpy.QtWidgets import QComboBox, QFileDialog, QWidget
 
 from pathlens.errors import PixelSizeNeeded
-from pathlens.gui.jobs import Job, Runner
 from pathlens.gui.questions import ask_pixel_size
 from pathlens.gui.request import Request
 from pathlens.gui.sharpen import Sharpener
+from pathlens.gui.warming import in_background, warm_readers
 from pathlens.gui.widgets import Message, ProgressRow, button, column, label, narrow, row
 from pathlens.histology.encoders import encoder_record
 from pathlens.io.discover import IMAGE_SUFFIXES, SCANNER_SUFFIXES, SeveralSamples
@@ -67,7 +66,7 @@ class OpenPanel(QWidget):
         self._sync()
         self._ask_what_is_lacking()
         self._on_failed()
-        Runner(self).start(Job("Loading", _warm_up, id, id))  # a failure shows on opening
+        in_background(self, warm_readers)
 
     def _sync(self) -> None:
         current, sections = self._workspace.current, self._workspace.sections
@@ -161,15 +160,6 @@ class OpenPanel(QWidget):
             self._opener.open(replace(request, microns_per_pixel=size), instead_of)
 
         ask_pixel_size(self.message, question, answer)
-
-
-def _warm_up(_: object) -> None:
-    """Load what the first slide needs, which takes longer than reading it."""
-    import dask.array
-
-    import_module("pathlens.gui.section")
-    import_module("pathlens.io.slides")
-    dask.array.zeros(1).compute()  # or napari's first drawing imports dask's schedulers
 
 
 def _doubted(section: Section) -> bool:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from qtpy.QtCore import QTimer, Signal
 
-from pathlens.gui import collector
+from pathlens.gui import collector, warming
 from pathlens.gui.jobs import Job, Runner
 from pathlens.gui.layers import Role, Tag, make_layers
 
@@ -32,15 +30,6 @@ def load(request: Request, progress: Progress) -> Section:
     from pathlens.gui.section import Section
 
     return Section(request, progress)
-
-
-def _keep_triton_out() -> None:
-    """Mesa's OpenGL drivers load an LLVM of their own, and importing triton then crashes Python.
-
-    torch imports triton if it is installed, but needs it only to compile, which we never do.
-    """
-    if sys.platform == "linux" and hasattr(ctypes.CDLL(None), "LLVMContextCreate"):
-        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
 
 
 class Opener(Runner):
@@ -117,7 +106,7 @@ class Analyst(Runner):
         self._view_before: Role | None = None
         self._warmer = Runner()
         self._warm = False
-        _keep_triton_out()
+        warming.keep_triton_out()
         self.updated.connect(self._on_update)
         workspace.layer_removed.connect(self._on_layer_removed)
 
@@ -129,7 +118,9 @@ class Analyst(Runner):
             self._warm = self._warmer.start(job)
 
     def _import_model(self, _: Progress) -> None:
+        warming.load_torch_libraries()
         import_module("pathlens.domains.analysis")  # enough for a preview
+        warming.warm_layers()
         if not self.busy:  # a run that has begun gets to its preview sooner alone
             import_module("pathlens.domains.run")
 

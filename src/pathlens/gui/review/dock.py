@@ -8,14 +8,15 @@ from qtpy.QtCore import QSize, QTimer
 from qtpy.QtWidgets import QTabWidget, QWidget
 
 from pathlens.gui.dock import Dock
-from pathlens.gui.jobs import Job, Runner
+from pathlens.gui.jobs import Runner
 from pathlens.gui.review.annotate_panel import AnnotatePanel
 from pathlens.gui.review.compare_panel import ComparePanel
 from pathlens.gui.review.correct_panel import CorrectPanel
-from pathlens.gui.review.drawings import PAN, warm_shapes
+from pathlens.gui.review.drawings import PAN
 from pathlens.gui.review.export_panel import ExportPanel
 from pathlens.gui.review.shortcuts import REDO, SAVE, UNDO, key_name, listing
 from pathlens.gui.review.teach_panel import TeachPanel
+from pathlens.gui.warming import in_background, warm_layers
 from pathlens.gui.widgets import (
     Fold,
     Message,
@@ -82,8 +83,7 @@ class ReviewDock(Dock):
         editor.told.connect(self.message.say)
         editor.failed.connect(self.message.explain)
         editor.changed.connect(self._on_editor)
-        self._warmer = Runner(self)
-        self._warmer.start(Job("Loading", lambda _: warm_shapes(), id, id))
+        in_background(self, warm_layers)
         self._sync()
 
     def open_page(self, name: str) -> Any:

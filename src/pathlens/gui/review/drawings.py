@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from napari.layers import Shapes
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from pathlens import keys
 from pathlens.gui.jobs import Job, Runner
 from pathlens.gui.layers import Role, Tag
+from pathlens.gui.warming import warm_layers
 
 if TYPE_CHECKING:
     from pathlens.gui.review.outlines import Plan
@@ -173,7 +173,7 @@ class Drawings(QObject):
 
             plan = Plan.of(section.adata, section.info, earlier)
             if plan.shapes:
-                warm_shapes()
+                warm_layers()
             return plan
 
         def done(plan: Plan) -> None:
@@ -263,9 +263,3 @@ class Drawings(QObject):
         if tag.role is Role.DRAWINGS and (sheet := self._sheets.pop(tag.section, None)):
             sheet.drawn.disconnect()
             self._on_mode()
-
-
-@cache
-def warm_shapes() -> None:
-    """napari compiles code for its first shape, which takes seconds. Do that in a worker."""
-    Shapes([np.array([(0, 0), (0, 4), (1, 1), (4, 0)])], shape_type="polygon")
