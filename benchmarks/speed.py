@@ -130,6 +130,7 @@ def main():
                     given, out, lambda name: any(word in name for word in options.only)
                 )
                 for name, figures in steps:
+                    print(name, figures, file=sys.stderr, flush=True)
                     rows.setdefault(name, {}).update(figures)
         show(f"Seconds at {times} times the usual size", pd.DataFrame(rows).T, 2)
 

@@ -87,9 +87,6 @@ def sections(viewer, workspace, given, out):
 def statistics(viewer, workspace, given, out):
     step("show the Statistics dock", partial(open_dock, viewer, STATISTICS))
     dock = open_dock(viewer, STATISTICS)
-    step(
-        "pathway tests", lambda: (dock.pages["Pathways"].forget(), dock.pages["Pathways"].compute())
-    )
     names = {"Moran's I": "global Moran's I", "Crosstalk": "crosstalk", "Evaluation": "UMAP"}
     for tab, name in names.items():
         step(name, partial(dock.tabs.setCurrentWidget, page := dock.pages[tab]))

@@ -11,7 +11,7 @@ from pathlens.errors import PathlensError
 from pathlens.review import annotations as marking
 from pathlens.review.edits import carry_edits
 from pathlens.review.record import Review
-from pathlens.review.regions import labels_from, notes, regions, spots_in
+from pathlens.review.regions import notes, regions, spots_in
 
 GRID = tiles(10.0, 12, 9)
 corners = st.lists(st.tuples(st.floats(-20, 140), st.floats(-20, 110)), min_size=3, max_size=9)
@@ -24,7 +24,7 @@ def test_later_marks_lie_on_top_and_removing_one_restores_what_was_under_it():
     marking.annotate(adata, around(adata, 4, 5), "A")
     assert (marked(adata, "A"), marked(adata, "B")) == ([0, 1, 4, 5], [2, 3])
     assert adata.uns["annotation_colors"][0] == "#ff0000"
-    assert (labels_from(adata, regions(adata)) == "A").sum() == 6
+    assert [spots_in(adata, region.geometry).sum() for region in regions(adata)] == [4, 2]
     marking.remove_marks(adata, [Review.of(adata).marks[2].id])
     assert marked(adata, "B") == [2, 3, 4]
     marking.remove_class(adata, "B")

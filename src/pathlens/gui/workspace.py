@@ -222,7 +222,7 @@ class Workspace(QObject):
             if section.labellings.get(key) != earlier.get(key):
                 layers.refresh(role)
         for role, key in SHARES.items():
-            if key in changed:
+            if key in changed and (role in layers.all() or role is not Role.EXTENDED_CONFIDENCE):
                 layers.refresh(role)
         if view in VIEWS and view not in layers.all():  # its last annotation was undone
             self.show(section, Role.SPOTS)
@@ -239,6 +239,7 @@ class Workspace(QObject):
         layers = self.layers(section)
         for role in (*VIEWS, Role.CROSSTALK, Role.HIGHLIGHT, Role.MARKER):
             layers.remove(role)
+        for role in LABELS:  # a layer is slow to make, so the others wait until they are shown
             layers.refresh(role)
         self.drawings.refresh(section)
         self.changed.emit()

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from pathlens import keys
 from pathlens.errors import PathlensError
@@ -76,12 +74,6 @@ def spots_in(adata: AnnData, geometry: Any) -> np.ndarray:
     if mask.dtype != bool or mask.shape != (adata.n_obs,):
         raise PathlensError("Give a shapely geometry, or True or False for each spot.")
     return mask
-
-
-def labels_from(adata: AnnData, drawn: Sequence[Region]) -> pd.Categorical:
-    """The class that these regions alone give each spot."""
-    names = list(dict.fromkeys(region.name for region in drawn))
-    return Locator(adata).paint(((region.geometry, region.name) for region in drawn), names)
 
 
 def read_regions(path: str | PathLike[str], adata: AnnData) -> list[Region]:
