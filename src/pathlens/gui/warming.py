@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import pint
 from napari.layers import Labels, Shapes
 from napari.utils.colormaps import DirectLabelColormap
 from qtpy.QtCore import QObject, QTimer
@@ -24,6 +25,11 @@ def in_background(owner: QObject, work: Callable[[], object]) -> None:
     timer.setSingleShot(True)
     timer.timeout.connect(lambda: runner.start(Job("Loading", lambda _: work(), id, id)))
     timer.start(0)
+
+
+def load_units() -> None:
+    """Before any worker makes a layer: a second thread would find pint's units half loaded."""
+    pint.get_application_registry().Unit("pixel")
 
 
 def warm_readers() -> None:

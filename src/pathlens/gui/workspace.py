@@ -11,7 +11,7 @@ from napari.layers import Layer
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from pathlens import keys
-from pathlens.gui import collector
+from pathlens.gui import collector, warming
 from pathlens.gui.layers import (
     DRAWN,
     LABELS,
@@ -82,6 +82,7 @@ class Workspace(QObject):
         from pathlens.gui.tasks import Analyst, Opener
 
         super().__init__()
+        warming.load_units()
         self._of_viewer[id(viewer)] = self
         self.viewer = viewer
         self.current: Section | None = None
@@ -237,8 +238,8 @@ class Workspace(QObject):
         section.unsaved = True
         self._choices[section].spot = self._choices[section].mapped = None
         layers = self.layers(section)
-        for role in (*VIEWS, Role.CROSSTALK, Role.HIGHLIGHT, Role.MARKER):
-            layers.remove(role)
+        for earlier in (*VIEWS, Role.CROSSTALK, Role.HIGHLIGHT, Role.MARKER):
+            layers.remove(earlier)
         for role in LABELS:  # a layer is slow to make, so the others wait until they are shown
             layers.refresh(role)
         self.drawings.refresh(section)

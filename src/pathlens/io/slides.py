@@ -176,7 +176,7 @@ def slide_file(path: Path) -> Path:
     if not path.is_dir():
         return path
     with reading(path, "a slide"):
-        series = {}
+        series: dict[str, Path] = {}
         for file in dicom_files(path):
             if slide := scanner_file(file):
                 with slide:
