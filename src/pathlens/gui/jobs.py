@@ -30,7 +30,8 @@ class Job:
 
 class _Worker(FunctionWorker):
     def __init__(self, job: Job, progress: Progress) -> None:
-        super().__init__(job.work, progress)
+        work = [job.work]  # PySide6 keeps a finished worker, which must not keep its section
+        super().__init__(lambda: work.pop()(progress))
         self._progress = progress
 
     def quit(self) -> None:
