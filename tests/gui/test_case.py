@@ -18,7 +18,7 @@ from pathlens.annotations.marks import annotate
 from pathlens.cohort.plan import Plan, State
 from pathlens.cohort.tasks import tasks_for
 from pathlens.gui import COHORT
-from pathlens.io.sections import complete_section
+from pathlens.io.completion import complete_section
 
 
 @pytest.fixture(scope="module")

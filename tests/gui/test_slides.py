@@ -17,8 +17,8 @@ from pathlens.gui import COHORT, DOMAINS_DOCK, PLUGIN, STATISTICS, SUBTYPE, app
 from pathlens.gui.controllers.slide_analysis import Area
 from pathlens.gui.state.layers import Role
 from pathlens.gui.state.transaction import Transaction
-from pathlens.io.discover import SCANNER_SUFFIXES
 from pathlens.propagation.extend import extend_annotations
+from pathlens.utils.slide_formats import SCANNER_SUFFIXES
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from pathlens.io.slides import description
 from pathlens.section.frame import bin_raster
 from pathlens.section.info import open_image, section_info
 from pathlens.utils.errors import PixelSizeNeeded
+from pathlens.utils.slide_formats import looks_like_features
 
 CELLS = np.array([(x, y) for y in range(3) for x in range(4) if (x, y) != (1, 1)])
 CORNERS = 128 * CELLS + (37, 90)
@@ -48,7 +49,7 @@ def write(path, tool, corners=CORNERS, features=FEATURES, name=None):
 def test_other_tools_tiles_land_on_the_same_place(tmp_path, tool, name):
     path = write(tmp_path / "a.h5", tool)
     slide = slides.write_slide(tmp_path / "scan.tif", microns_per_pixel=0.5)
-    assert io.looks_like_features(path)
+    assert looks_like_features(path)
     with pytest.raises(PixelSizeNeeded):
         read_features(path)
     for tiles in (

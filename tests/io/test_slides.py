@@ -14,6 +14,7 @@ from pathlens.section import pyramid
 from pathlens.section.info import open_image, section_info
 from pathlens.section.stain import why_not_h_and_e
 from pathlens.utils.errors import Cancelled, PixelSizeNeeded
+from pathlens.utils.slide_formats import looks_like_slide
 
 HUGE, BOX = (80_000, 100_000), (30_000, 40_000, 60_000, 70_000)
 
@@ -32,7 +33,7 @@ HUGE, BOX = (80_000, 100_000), (30_000, 40_000, 60_000, 70_000)
 )
 def test_real_slides_open_and_only_h_and_e_is_tiled(data, name, size, h_and_e):
     path = data / "slides" / name
-    assert io.looks_like_slide(path)
+    assert looks_like_slide(path)
     if size is None:
         with pytest.raises(PixelSizeNeeded, match="Give the microns per pixel"):
             io.read_slide(path)
@@ -209,7 +210,7 @@ def test_what_is_no_slide_gets_a_plain_message(tmp_path):
             io.read_slide(tmp_path / name)
     with pytest.raises(PathlensError, match="Open it as a slide"):
         io.read_section(tmp_path / "text.svs")
-    assert not io.looks_like_slide(tmp_path)
+    assert not looks_like_slide(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["CMU-1-Small-Region.svs", "tcga-cr-7395-01a-01-ts1.svs"])

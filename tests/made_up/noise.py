@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from made_up import sections
 from made_up.results import set_pathways, set_result
-from pathlens.io.sections import complete_section
+from pathlens.io.completion import complete_section
 
 KINDS = ["shuffled", "poisson", "depth step", "shuffled, with a depth gradient", "bins, depth step"]
 IDS = [f"P{number}" for number in range(100)]

@@ -15,7 +15,7 @@ from pathlens.annotations.domain_edits import edit_domain, reassign_spots
 from pathlens.annotations.labellings import labelling, labellings
 from pathlens.annotations.marks import annotate
 from pathlens.annotations.regions import notes, regions
-from pathlens.io.sections import complete_section
+from pathlens.io.completion import complete_section
 
 ODD_NAMES = ["<b>x</b>", "=1+1", "Tumör 腫瘍", "a/b", "$a$"]
 

@@ -73,8 +73,9 @@ def domains(
     """Find a section's spatial domains and pathway attention, or a slide's morphology domains."""
     import_plain_anndata()
     from pathlens.cli.terminal import terminal_progress
-    from pathlens.io import check_output, looks_like_features, looks_like_slide
+    from pathlens.io import check_output
     from pathlens.pathways.genes import gene_index
+    from pathlens.utils.slide_formats import looks_like_features, looks_like_slide
 
     check_output(output, overwrite, [section, image])
     trains = (pathways, preset, epochs) != ("core", "default", None)

@@ -9,7 +9,7 @@ from pathlib import Path
 from pathlens.cohort.plan import PLACES, Outcome, Plan
 from pathlens.cohort.tasks import BatchTask
 from pathlens.io.discover import SeveralSamples, find_sample
-from pathlens.io.sections import input_files
+from pathlens.io.folders import input_files
 from pathlens.utils.errors import PathlensError
 
 HIDDEN = "[name removed]"

@@ -16,11 +16,12 @@ from anndata.io import read_elem
 from pathlens import __version__
 from pathlens.cohort.plan import PLACES, Outcome, Plan, State
 from pathlens.io.cohort_table import CohortRow, read_cohort
-from pathlens.io.discover import find_sample, looks_like_features, looks_like_slide, readable
-from pathlens.io.sections import input_files
+from pathlens.io.discover import find_sample, readable
+from pathlens.io.folders import input_files
 from pathlens.utils import keys
 from pathlens.utils.atomic import atomic_write, check_free
 from pathlens.utils.errors import PathlensError, not_among
+from pathlens.utils.slide_formats import looks_like_features, looks_like_slide
 
 _ENDINGS = {
     "domains": ".h5ad",

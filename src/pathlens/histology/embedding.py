@@ -14,7 +14,6 @@ from pathlens.histology.encoders import DEFAULT_ENCODER, Encoder, find_encoder
 from pathlens.histology.feature_files import read_features
 from pathlens.histology.tile_encoding import TileEncoding, seen_mpp
 from pathlens.histology.tiling import tile_slide, tile_source
-from pathlens.io.discover import looks_like_features, looks_like_slide
 from pathlens.io.slides import read_slide, with_features
 from pathlens.section.info import section_info
 from pathlens.section.stored import is_slide
@@ -22,6 +21,7 @@ from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import StrPath, absolute, file_version
 from pathlens.utils.progress import Progress
+from pathlens.utils.slide_formats import looks_like_features, looks_like_slide
 
 if TYPE_CHECKING:
     from shapely import Geometry

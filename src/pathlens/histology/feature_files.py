@@ -12,7 +12,6 @@ from anndata.io import read_elem, write_elem
 
 from pathlens.histology import encoders
 from pathlens.io import slides
-from pathlens.io.discover import FEATURE_SUFFIXES
 from pathlens.io.h5ad import check_version
 from pathlens.io.pixel_size import check_given
 from pathlens.io.results import check_not_input
@@ -26,6 +25,7 @@ from pathlens.utils.errors import PathlensError, PixelSizeNeeded
 from pathlens.utils.files import StrPath, absolute, checksum, translate_read_errors
 from pathlens.utils.hdf5 import new_hdf5
 from pathlens.utils.progress import Progress
+from pathlens.utils.slide_formats import FEATURE_SUFFIXES
 
 _UNNAMED = "slide"
 _NO_TILE_SIZE = "The features state no tile size, so the step between their tiles is used."

@@ -1,8 +1,6 @@
 from .demo import read_demo as read_demo
 from .discover import SeveralSamples as SeveralSamples
-from .discover import looks_like_features as looks_like_features
 from .discover import looks_like_section as looks_like_section
-from .discover import looks_like_slide as looks_like_slide
 from .results import check_output as check_output
 from .results import write_result as write_result
 from .sections import read_section as read_section

@@ -8,8 +8,8 @@ import numpy as np
 from anndata import AnnData
 from scipy.sparse import csr_matrix
 
+from pathlens.io.completion import complete_section
 from pathlens.io.count_matrices import assemble
-from pathlens.io.sections import complete_section
 from pathlens.section.images import read_pixels
 from pathlens.utils import keys
 from pathlens.utils.files import checksum

@@ -10,22 +10,14 @@ from pathlens.utils.errors import PathlensError, not_among
 from pathlens.utils.files import (
     LEGACY_SPOT,
     StrPath,
-    dicom_files,
     open_binary,
     plain_name,
     translate_read_errors,
 )
+from pathlens.utils.slide_formats import looks_like_features, looks_like_slide
 from pathlens.utils.text import format_names
 
 DEFAULT_BIN_UM = 8
-SCANNER_SUFFIXES = (
-    *(".svs", ".ndpi", ".mrxs", ".scn", ".vms", ".vmu", ".bif", ".svslide", ".dcm", ".czi"),
-    ".avs",
-)
-"""Of formats that only slides have."""
-IMAGE_SUFFIXES = (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".jpg", ".jpeg", ".png")
-"""Of formats that any picture may have."""
-FEATURE_SUFFIXES = (".h5", ".hdf5")
 
 _TABLE = r"\.(?:csv|tsv|txt|xlsx)"
 _IMAGE = r"\.(?:png|jpe?g|tiff?|btf)"
@@ -95,27 +87,6 @@ def looks_like_section(path: StrPath) -> bool:
     with suppress(Exception):
         path = Path(path)
         return not re.search(rf"{_IMAGE}$", plain_name(path)) and bool(_samples(path))
-    return False
-
-
-def looks_like_slide(path: StrPath) -> bool:
-    """Whether `path` is named as a slide or image is, or is a folder of DICOM. Never raises."""
-    with suppress(Exception):
-        path = Path(path)
-        if path.is_dir():
-            return bool(dicom_files(path))
-        return path.is_file() and path.suffix.lower() in (*SCANNER_SUFFIXES, *IMAGE_SUFFIXES)
-    return False
-
-
-def looks_like_features(path: StrPath) -> bool:
-    """Whether `path` is an HDF5 file of tile features, and not of counts. Never raises."""
-    with suppress(Exception):
-        if Path(path).suffix.lower() in FEATURE_SUFFIXES:
-            import h5py
-
-            with h5py.File(path, "r") as file:
-                return "coords" in file or "feats" in file or "features" in file
     return False
 
 

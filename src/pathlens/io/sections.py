@@ -1,42 +1,31 @@
 """Read a section from wherever people have it."""
 
-import json
 import math
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
-import numpy as np
 from anndata import AnnData
 
-from pathlens.io.count_matrices import read_matrix
-from pathlens.io.discover import Sample, SeveralSamples, find_sample, is_filtered, mtx_companion
+from pathlens.io.completion import STAGE, complete_section
+from pathlens.io.discover import Sample, SeveralSamples, find_sample
+from pathlens.io.folders import read_folder
 from pathlens.io.h5ad import load_h5ad, take_section
-from pathlens.io.positions import place_spots, read_positions, read_selection
 from pathlens.io.results import fingerprint, is_saved_result
 from pathlens.io.slides import relink_slide, rescale_slide
-from pathlens.section.barcodes import legacy_coordinates
-from pathlens.section.counts import find_counts
-from pathlens.section.geometry import array_coordinates, coordinates
-from pathlens.section.images import read_pixels
-from pathlens.section.info import PREVIEWS, attach_image, describe, open_image
+from pathlens.section.info import attach_image, describe, open_image
 from pathlens.section.info import section_info as section_info  # `pathlens.io` offers it too
-from pathlens.section.libraries import libraries
-from pathlens.section.stored import free_key, is_result, is_slide
+from pathlens.section.stored import is_result, is_slide
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import (
     StrPath,
     absolute,
     checksum,
-    plain_name,
-    read_text,
     translate_read_errors,
 )
 from pathlens.utils.progress import Progress
 
-STAGE = "Reading the section"
 _SHARED_NAMES = "Names of domains were taken from the sections that were fitted with this one."
 
 
@@ -106,7 +95,7 @@ def read_section(
                 raise
             raise PathlensError(f"{error} To do so, open that file itself.") from error
     else:
-        adata = _read_folder(found, microns_per_pixel, progress)
+        adata = read_folder(found, microns_per_pixel, progress)
     record = keys.section_record(adata)
     if is_slide(adata):
         if image is not None:
@@ -145,67 +134,6 @@ def _moved_image(record: keys.SectionRecord, folder: Path) -> Path | None:
     return beside if beside.is_file() else None
 
 
-def _read_folder(found: Sample, microns_per_pixel: float | None, progress: Progress) -> AnnData:
-    if found.kind == "matrix" and found.positions is None:
-        raise PathlensError(
-            f"{found.name} has counts but no spot positions. Put Space Ranger's spatial folder, "
-            f"or this sample's tissue_positions.csv, beside {found.counts.name}, under the same "
-            "prefix if it has one."
-        )
-    notes: list[str] = []
-    # Hashing, decoding images and inflating the matrix all release the interpreter's lock.
-    with ThreadPoolExecutor(1) as pool:
-        checksums = pool.submit(lambda: {file.name: checksum(file) for file in input_files(found)})
-        pictures = pool.submit(_read_library, found)
-        adata = read_matrix(found.counts)
-    progress.report(STAGE)
-    if found.positions:
-        positions = (read_positions if found.kind == "matrix" else read_selection)(found.positions)
-        filtered = found.kind == "matrix" and is_filtered(found.counts)
-        adata = place_spots(adata, positions, found.positions, filtered=filtered, notes=notes)
-    elif (named := legacy_coordinates(adata.obs_names)) is not None:
-        adata.obsm[keys.SPATIAL] = named
-    else:
-        raise PathlensError(
-            f"Some spots in {found.counts.name} are not named after their place, as 10x13 is. "
-            "Remove any rows or columns that are not spots, such as totals."
-        )
-    library, complaints = pictures.result()
-    if library["images"] or library["scalefactors"]:
-        adata.uns[keys.IMAGES] = {found.name: library}
-    complete_section(adata, found.name, microns_per_pixel, notes + complaints, checksums.result())
-    # Images that were turned down are not kept, lest another tool draw the spots on them.
-    preview = keys.section_record(adata)["preview"]
-    for key in PREVIEWS[: PREVIEWS.index(preview)] if preview else PREVIEWS:
-        libraries(adata).get(found.name, library)["images"].pop(key, None)
-    return adata
-
-
-def input_files(found: Sample) -> list[Path]:
-    files = [found.counts, found.positions, found.scalefactors, found.hires, found.lowres]
-    if plain_name(found.counts).endswith(".mtx"):
-        files.append(mtx_companion(found.counts, "barcodes"))
-        files.append(mtx_companion(found.counts, "features", "genes"))
-    return [file for file in files if file]
-
-
-def _read_library(found: Sample) -> tuple[dict[str, Any], list[str]]:
-    """The reduced images and scale factors, and what is wrong with those that cannot be read."""
-    library: dict[str, Any] = {"images": {}, "scalefactors": {}}
-    complaints = []
-    if found.scalefactors:
-        with translate_read_errors(found.scalefactors, "scale factors"):
-            factors = json.loads(read_text(found.scalefactors))
-            library["scalefactors"] = {k: v for k, v in factors.items() if v is not None}
-    for key, file in zip(PREVIEWS, (found.hires, found.lowres), strict=True):
-        try:
-            if file:
-                library["images"][key] = read_pixels(file)
-        except PathlensError as error:
-            complaints.append(str(error))
-    return library, complaints
-
-
 def _read_h5ad(
     found: Sample, sample: str | None, microns_per_pixel: float | None, progress: Progress
 ) -> AnnData:
@@ -239,32 +167,3 @@ def _read_h5ad(
         record["part_of"] = fingerprint(found.counts)
         del whole.raw  # which points back, and would keep all the spots in memory
     return adata
-
-
-def complete_section(
-    adata: AnnData,
-    name: str,
-    microns_per_pixel: float | None,
-    notes: list[str],
-    checksums: dict[str, str],
-) -> None:
-    """Put counts in X, complete the positions, and record what is known of the section."""
-    matrix, source = find_counts(adata)
-    if source:
-        if adata.X is not None:
-            key = free_key(adata.layers, keys.ORIGINAL)
-            adata.layers[key] = adata.X
-            source += f" The file's own X is kept as the layer '{key}'."
-        notes.append(source)
-    # A copy where they came from a layer, so that normalising X in place leaves the layer alone.
-    adata.X = None
-    adata.X = matrix.astype(np.float32, copy=bool(source))
-    adata.var_names_make_unique()
-    if not adata.X.nnz:
-        notes.append("Every count in this section is zero, so there is nothing to analyse.")
-    if np.ndim(adata.obsm[keys.SPATIAL]) == 2 and adata.obsm[keys.SPATIAL].shape[1] == 2:
-        adata.obsm[keys.SPATIAL] = coordinates(adata)
-    if keys.ARRAY_ROW not in adata.obs and (array := array_coordinates(adata)) is not None:
-        adata.obs[keys.ARRAY_COL], adata.obs[keys.ARRAY_ROW] = array.round().astype(np.int64).T
-    record = describe(adata, name, microns_per_pixel, notes)
-    adata.uns.setdefault(keys.ROOT, {}).update({keys.SECTION: record, keys.CHECKSUMS: checksums})

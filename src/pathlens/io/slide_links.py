@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from pathlens.io.discover import FEATURE_SUFFIXES
 from pathlens.utils.atomic import atomic_write
 from pathlens.utils.cache import cache_dir
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import sampled_checksum
 from pathlens.utils.keys import SectionRecord
+from pathlens.utils.slide_formats import FEATURE_SUFFIXES
 
 
 def remember_slide(record: SectionRecord) -> None:

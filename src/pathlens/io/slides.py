@@ -15,14 +15,9 @@ from pathlens.section.pyramid import Pyramid
 from pathlens.section.stain import why_not_h_and_e
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
-from pathlens.utils.files import (
-    StrPath,
-    absolute,
-    dicom_files,
-    sampled_checksum,
-    translate_read_errors,
-)
+from pathlens.utils.files import StrPath, absolute, sampled_checksum, translate_read_errors
 from pathlens.utils.progress import Progress
+from pathlens.utils.slide_formats import dicom_files
 
 TILE_UM = 112.0
 STAGE = "Opening the slide"

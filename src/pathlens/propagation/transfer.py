@@ -15,7 +15,6 @@ from pathlens.histology.feature_maps import FeatureMaps
 from pathlens.histology.tile_encoding import seen_mpp
 from pathlens.histology.tiling import tile_slide
 from pathlens.io import read_section, read_slide
-from pathlens.io.discover import looks_like_features, looks_like_slide
 from pathlens.propagation.classifier import TissueClassifier
 from pathlens.propagation.linear import Examples
 from pathlens.propagation.looks import Looks
@@ -30,6 +29,7 @@ from pathlens.section.subtiles import SubtileGrid, subtiles_across
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import StrPath, absolute
 from pathlens.utils.progress import Progress
+from pathlens.utils.slide_formats import looks_like_features, looks_like_slide
 
 _MARKED_TILES = 32
 

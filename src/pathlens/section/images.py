@@ -19,13 +19,8 @@ from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH, TiffImageFile
 from pathlens.section.pyramid import Plane, Pyramid, to_rgb
 from pathlens.utils import limits
 from pathlens.utils.errors import PathlensError
-from pathlens.utils.files import (
-    dicom_files,
-    file_version,
-    open_binary,
-    plain_name,
-    translate_read_errors,
-)
+from pathlens.utils.files import file_version, open_binary, plain_name, translate_read_errors
+from pathlens.utils.slide_formats import dicom_files
 
 _SEGMENT_CACHE_BYTES = 128 * 2**20
 _UNLIMITED_FORMATS = (JpegImageFile, PngImageFile, TiffImageFile, BmpImageFile, Jpeg2KImageFile)

@@ -18,12 +18,7 @@ from pathlens.histology.feature_files import read_features
 from pathlens.histology.tiling import tile_slide
 from pathlens.io.annotation_import import import_given
 from pathlens.io.cohort_table import Cohort, CohortRow
-from pathlens.io.discover import (
-    FEATURE_SUFFIXES,
-    looks_like_features,
-    looks_like_section,
-    looks_like_slide,
-)
+from pathlens.io.discover import looks_like_section
 from pathlens.io.slides import description, read_slide
 from pathlens.section.geometry import coordinates
 from pathlens.section.info import describe, section_info
@@ -32,6 +27,7 @@ from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import plain_name, translate_read_errors
 from pathlens.utils.progress import Progress
+from pathlens.utils.slide_formats import FEATURE_SUFFIXES, looks_like_features, looks_like_slide
 from pathlens.utils.tables import read_table
 from pathlens.utils.text import format_names
 

@@ -96,7 +96,3 @@ def translate_read_errors(path: Path, kind: str) -> Iterator[None]:
             f"{path.name} cannot be read as {kind}: it is damaged, cut short or of another kind "
             f"({detail}). Copy or download it again."
         ) from error
-
-
-def dicom_files(folder: Path) -> list[Path]:
-    return sorted(file for file in folder.iterdir() if file.suffix.lower() == ".dcm")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pathlens import io
+from pathlens.utils.slide_formats import looks_like_features, looks_like_slide
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -26,7 +27,7 @@ class Request:
     @property
     def is_slide(self) -> bool:
         """Whether the path is itself the image."""
-        return self.path is not None and io.looks_like_slide(self.path.expanduser())
+        return self.path is not None and looks_like_slide(self.path.expanduser())
 
     def read(self, progress: Progress) -> AnnData:
         if self.path is None:
@@ -34,7 +35,7 @@ class Request:
         path, size = self.path.expanduser(), self.microns_per_pixel
         if self.is_slide:
             return io.read_slide(path, microns_per_pixel=size, progress=progress)
-        if io.looks_like_features(path):
+        if looks_like_features(path):
             from pathlens.histology.feature_files import read_features
 
             return read_features(path, slide=self.image, microns_per_pixel=size, progress=progress)

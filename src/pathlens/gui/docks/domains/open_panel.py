@@ -17,8 +17,9 @@ from pathlens.gui.widgets.message import Message, ask_pixel_size
 from pathlens.gui.widgets.progress_row import ProgressRow
 from pathlens.gui.workers.warm_up import in_background, warm_readers
 from pathlens.histology.encoders import encoder_record
-from pathlens.io.discover import IMAGE_SUFFIXES, SCANNER_SUFFIXES, SeveralSamples
+from pathlens.io.discover import SeveralSamples
 from pathlens.utils.errors import PixelSizeNeeded
+from pathlens.utils.slide_formats import IMAGE_SUFFIXES, SCANNER_SUFFIXES
 
 if TYPE_CHECKING:
     from pathlens.gui.controllers.viewer import Controllers
