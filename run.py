@@ -32,7 +32,13 @@ LIBRARIES = {
     "xcb-shape": "libxcb-shape0",
     "xcb-xinerama": "libxcb-xinerama0",
 }
-TEST_PROGRAMS = {"xvfb-run": "xvfb", "xauth": "xauth", "mcl": "mcl", "chromium": "chromium"}
+TEST_PROGRAMS = {
+    "xvfb-run": "xvfb",
+    "xauth": "xauth",
+    "mcl": "mcl",
+    "chromium": "chromium",
+    "h5dump": "hdf5-tools",
+}
 
 
 def call(*command):
