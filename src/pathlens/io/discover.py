@@ -1,5 +1,6 @@
 """Find the files of each sample in a folder. Imports nothing heavy."""
 
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -129,8 +130,16 @@ def mtx_companion(matrix: Path, *kinds: str) -> Path:
     raise PathlensError(f"{matrix.name} needs {prefix}{kinds[0]}.tsv beside it. Add that file.")
 
 
+def is_store(path: Path) -> bool:
+    """Whether `path` is a Zarr store."""
+    marks = (".zgroup", ".zattrs", "zarr.json")
+    return path.suffix.lower() == ".zarr" or any(os.path.isfile(path / mark) for mark in marks)  # noqa: PTH113
+
+
 def _samples(path: Path) -> dict[str, Sample]:
     path.stat()
+    if path.suffix.lower() == ".h5ad" or is_store(path):
+        return {path.stem: Sample(path.stem, "h5ad", (path,))}
     if path.is_dir():
         found = _samples_in(path)
         if _INNER_FOLDER.fullmatch(path.name) and not any(
@@ -138,8 +147,6 @@ def _samples(path: Path) -> dict[str, Sample]:
         ):
             return _samples_with(path.parent, path) or found
         return found
-    if path.suffix.lower() == ".h5ad":
-        return {path.stem: Sample(path.stem, "h5ad", (path,))}
     found = _samples_with(path.parent, path)
     if _INNER_FOLDER.fullmatch(path.parent.name):
         return _samples_with(path.parent.parent, path) or found
@@ -193,6 +200,9 @@ def _folder_name(folder: Path) -> str:
 def _files_by_role(folder: Path) -> _Found:
     found: _Found = {role: {} for role in _ROLES}
     for entry in sorted(folder.iterdir()):
+        if not entry.name.startswith(".") and is_store(entry):
+            found["h5ad"].setdefault(entry.stem, []).append(entry)
+            continue
         inner = _INNER_FOLDER.fullmatch(entry.name)
         files = sorted(entry.iterdir()) if inner and entry.is_dir() else [entry]
         for file in files:

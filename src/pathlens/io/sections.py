@@ -8,11 +8,12 @@ from pathlib import Path, PureWindowsPath
 from anndata import AnnData
 
 from pathlens.io.completion import STAGE, complete_section
-from pathlens.io.discover import Sample, SeveralSamples, find_sample
+from pathlens.io.discover import Sample, SeveralSamples
 from pathlens.io.folders import read_folder
 from pathlens.io.h5ad import load_h5ad, take_section
 from pathlens.io.results import fingerprint, is_saved_result
 from pathlens.io.slides import relink_slide, rescale_slide
+from pathlens.io.unpacking import open_sample
 from pathlens.section.info import attach_image, describe, open_image
 from pathlens.section.info import section_info as section_info  # `pathlens.io` offers it too
 from pathlens.section.stored import is_result, is_slide
@@ -42,14 +43,15 @@ def read_section(
     Parameters
     ----------
     path
-        The folder, or any file of the section but an image.
+        The folder, an archive of it (.zip, .tar or .tar.gz), or any file of the section but an
+        image.
     image
         The full-resolution H&E, or the new place of a saved result's slide.
     microns_per_pixel
         Replaces the measured size of a full-resolution pixel.
     sample
-        One of several samples, or a Visium HD bin size such as "16". The default bins are 8 µm, or
-        the next larger.
+        One of several samples, a Visium HD bin size such as "16", or "cells" for segmented cells.
+        The default bins are 8 µm, or the next larger.
     progress
         Receives updates, and can cancel the run.
 
@@ -84,18 +86,18 @@ def read_section(
         raise PathlensError("The microns per pixel must be a number above zero, such as 0.5.")
     progress.report(STAGE)
     path = absolute(path)
-    found = find_sample(path, sample)
-    if found.kind == "h5ad":
-        # Among several files, `sample` has been spent on choosing the file.
-        library = None if path.is_dir() and sample == found.name else sample
-        try:
-            adata = _read_h5ad(found, library, microns_per_pixel, progress)
-        except SeveralSamples as error:
-            if library == sample:
-                raise
-            raise PathlensError(f"{error} To do so, open that file itself.") from error
-    else:
-        adata = read_folder(found, microns_per_pixel, progress)
+    with open_sample(path, sample, progress) as found:
+        if found.kind == "h5ad":
+            # Among several files, `sample` has been spent on choosing the file.
+            library = None if path != found.counts and sample == found.name else sample
+            try:
+                adata = _read_h5ad(found, library, microns_per_pixel, progress)
+            except SeveralSamples as error:
+                if library == sample:
+                    raise
+                raise PathlensError(f"{error} To do so, open that file itself.") from error
+        else:
+            adata = read_folder(found, microns_per_pixel, progress)
     record = keys.section_record(adata)
     if is_slide(adata):
         if image is not None:
