@@ -77,6 +77,7 @@ class Sample:
     hires: Path | None = None
     lowres: Path | None = None
     image: Path | None = None
+    library: str | None = None  # which of the sections in `counts` was asked for
 
     @property
     def counts(self) -> Path:
@@ -104,7 +105,9 @@ def find_sample(path: Path, sample: str | None) -> Sample:
         if not samples:
             raise PathlensError(_why_no_section(path))
     if [found.kind for found in samples.values()] == ["h5ad"]:
-        sample = None
+        (found,) = samples.values()
+        spent = path != found.counts and sample == found.name
+        return replace(found, library=None if spent else sample)
     bins = {int(size[1]): key for key in samples if (size := _BIN_FOLDER.fullmatch(key))}
     if sample is None:
         if bins:

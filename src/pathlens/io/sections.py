@@ -89,7 +89,7 @@ def read_section(
     with open_sample(path, sample, progress) as found:
         if found.kind == "h5ad":
             # Among several files, `sample` has been spent on choosing the file.
-            library = None if path != found.counts and sample == found.name else sample
+            library = found.library
             try:
                 adata = _read_h5ad(found, library, microns_per_pixel, progress)
             except SeveralSamples as error:
