@@ -216,6 +216,7 @@ def test_auto_takes_the_best_device(cuda, mps, expected, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: int(cuda))
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    monkeypatch.setattr("pathlens.utils.devices._try_kernel", lambda _: None)
     assert pick_device("auto").type == expected
 
 
@@ -228,6 +229,7 @@ def test_auto_turns_to_the_cpu_where_mps_cannot_run_the_model(trained, monkeypat
     monkeypatch.setattr("pathlens.domains.run.embed", only_on_cpu)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr("pathlens.utils.devices._try_kernel", lambda _: None)
     adata = section()
     find_domains(adata, 3, **options(device="auto"))
     assert adata.obs["domain"].equals(trained[0].obs["domain"])

@@ -60,11 +60,23 @@ def check_setup() -> Iterator[Finding]:
 def _gpu() -> tuple[str, str, bool]:
     import torch
 
-    cards = [torch.cuda.get_device_properties(i) for i in range(torch.cuda.device_count())]
-    if torch.cuda.is_available():
-        return ", ".join(f"{c.name} ({c.total_memory / 1e9:.0f} GB)" for c in cards), "", False
-    if torch.backends.mps.is_available():
-        return "Apple's GPU", "", False
+    from pathlens.utils.devices import device_fault, device_name, list_devices
+
+    working, faults = [], []
+    for gpu in list_devices("auto")[:-1]:
+        if fault := device_fault(gpu):
+            faults.append(fault)
+        elif gpu.type == "cuda":
+            memory = torch.cuda.get_device_properties(gpu).total_memory
+            working.append(f"{device_name(gpu)} ({memory / 1e9:.0f} GB)")
+        else:
+            working.append(device_name(gpu))
+    if faults:
+        causes = " ".join(dict.fromkeys(fault.cause for fault in faults))
+        used = ", ".join(working) or "none that works, so the CPU is used"
+        return f"{used}. {causes}", faults[0].remedy, False
+    if working:
+        return ", ".join(working), "", False
     if not shutil.which("nvidia-smi"):
         return f"none, so PyTorch {torch.__version__} uses the CPU", "", False
     fix = (
@@ -90,8 +102,8 @@ def _opengl() -> tuple[str, str, bool]:
     cause = next(iter(ran.stderr.strip().splitlines()), "Qt stopped without a message")
     fix = (
         "Install your graphics driver and Qt's system libraries. On Debian or Ubuntu: sudo apt-get "
-        "install libgl1 libegl1 libgl1-mesa-dri libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 "
-        "libxcb-keysyms1 libxcb-shape0"
+        "install --no-install-recommends libgl1 libegl1 libgl1-mesa-dri libxcb-cursor0 "
+        "libxkbcommon-x11-0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0"
     )
     return cause, fix, True
 

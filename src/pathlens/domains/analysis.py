@@ -31,7 +31,7 @@ from pathlens.section.bins import BinAggregation, aggregate_bins
 from pathlens.section.counts import counts
 from pathlens.section.stored import check_domain_key, is_slide, keys_of_hierarchy, make_room
 from pathlens.utils import keys
-from pathlens.utils.devices import pick_device
+from pathlens.utils.devices import on_device, pick_device
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import StrPath
 from pathlens.utils.progress import Progress
@@ -128,7 +128,8 @@ def find_domains(
     under other keys stay, as labels, and a note says so.
     """
     progress = progress or Progress()
-    settings, target = choose_settings(preset, epochs, seed), pick_device(device)
+    settings = choose_settings(preset, epochs, seed)
+    pick_device(device)  # one that cannot be used is refused before the wait
     sections = [adata] if isinstance(adata, AnnData) else adata
     for each in sections:
         check_domain_key(each, key_added)
@@ -176,14 +177,8 @@ def find_domains(
 
     from pathlens.domains.run import embed  # slow to import, so the preview goes first
 
-    try:
-        embedding, result = embed(section, source, seed, use_image, target)
-    except RuntimeError:
-        if (device, target.type) != ("auto", "mps"):
-            raise
-        # Which operations MPS has depends on the versions of macOS and PyTorch.
-        section.note("This Mac's GPU could not run the model, so the CPU did.")
-        embedding, result = embed(section, source, seed, use_image, torch.device("cpu"))
+    run = partial(embed, section, source, seed, use_image)
+    embedding, result = on_device(device, run, section.note)
 
     progress.report(STAGE)
     if section.joint:

@@ -59,6 +59,8 @@ class EncoderNetwork:
         self.precision = None if isinstance(model, Texture) else _quick_precision(device)
         if self.precision and not _error(self(probe), exact) <= MOST_ERROR:
             self.precision = None
+        if device.type == "mps":  # it may lack an operation, which must show before the slide
+            self.encode(probe, _PROBED)
 
     def __call__(self, tiles: np.ndarray) -> np.ndarray:
         """From (tiles, rows, columns, 3) to (tiles, features)."""

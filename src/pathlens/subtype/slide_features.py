@@ -26,7 +26,7 @@ from pathlens.subtype.card import TABLE
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import plain_name, translate_read_errors
-from pathlens.utils.progress import Progress
+from pathlens.utils.progress import Progress, Update
 from pathlens.utils.slide_formats import FEATURE_SUFFIXES, looks_like_features, looks_like_slide
 from pathlens.utils.tables import read_table
 from pathlens.utils.text import format_names
@@ -59,7 +59,13 @@ def kind_of(path: Path) -> str:
 def step_progress(progress: Progress, stage: str, done: int, total: int) -> Progress:
     """For one step of many: whatever the step reports, the listener hears of the whole."""
     progress.report(stage, done, total)
-    return Progress(lambda _: progress.report(stage, done, total))
+
+    def relay(update: Update) -> None:
+        if update.warning and update.note:
+            progress.warn(update.note)
+        progress.report(stage, done, total)
+
+    return Progress(relay)
 
 
 def import_features(path: Path, encoder: Encoder | None, progress: Progress, **how: Any) -> AnnData:

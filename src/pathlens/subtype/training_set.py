@@ -3,9 +3,11 @@
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
 from pathlens.subtype.card import GRAPH, MODELS, NO_GRAPH, Card
 from pathlens.subtype.crossval import HeldOut, Trainer
@@ -15,7 +17,7 @@ from pathlens.subtype.model import COMPARISONS, LATENTS, PREDICTIONS, SubtypeMod
 from pathlens.subtype.model_comparison import compare, latents_against_graph
 from pathlens.subtype.splits import Grouping
 from pathlens.subtype.training import Bags, SubtypeSettings
-from pathlens.utils.devices import pick_device
+from pathlens.utils.devices import on_device, pick_device
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import StrPath
 from pathlens.utils.keys import EncoderRecord
@@ -66,10 +68,13 @@ class TrainingSet:
         progress: Progress,
     ) -> SubtypeModel:
         """Cross-validate the three models, fit the graph model to everything, and save it."""
-        bags = replace(self.bags, tiles=self.bags.tiles.to(pick_device(device)))
-        trainer = Trainer(bags, self.grouping, self.module.laplacian, settings, seed, progress)
-        held = trainer.cross_validate()
-        fitted = trainer.final()
+
+        def fit(target: torch.device) -> tuple[HeldOut, Any]:
+            bags = replace(self.bags, tiles=self.bags.tiles.to(target))
+            trainer = Trainer(bags, self.grouping, self.module.laplacian, settings, seed, progress)
+            return trainer.cross_validate(), trainer.final()
+
+        held, fitted = on_device(device, fit, progress.warn)
 
         progress.report("Measuring the models")
         table, metrics, tests = self._predictions(held), [], {}

@@ -33,6 +33,8 @@ class Update:
         A sentence that the user should read, such as how many genes matched.
     values
         A map that is filling in: one number for each tile, NaN where there is none yet.
+    warning
+        Whether the note holds for the rest of the run, such as that the GPU cannot be used.
     """
 
     stage: str
@@ -42,6 +44,7 @@ class Update:
     preview: np.ndarray | None = None
     note: str | None = None
     values: np.ndarray | None = None
+    warning: bool = False
 
 
 class Progress:
@@ -60,6 +63,7 @@ class Progress:
     ) -> None:
         self._listener, self.previews = listener, previews and listener is not None
         self._cancelled = threading.Event()
+        self._stage, self._warned = "Starting", set[str]()
 
     def cancel(self) -> None:
         """Make the run raise `Cancelled` at its next report or check. Safe from any thread."""
@@ -106,5 +110,18 @@ class Progress:
             If `cancel` was called.
         """
         self.check()
+        self._stage = stage
         if self._listener is not None:
             self._listener(Update(stage, done, total, loss, preview, note, values))
+
+    def warn(self, note: str) -> None:
+        """Pass on a note that holds for the rest of the run, unless it was passed on before.
+
+        Parameters
+        ----------
+        note
+            A sentence that the user should read, such as that the GPU cannot be used.
+        """
+        if self._listener is not None and note not in self._warned:
+            self._warned.add(note)
+            self._listener(Update(self._stage, note=note, warning=True))

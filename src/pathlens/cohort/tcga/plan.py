@@ -174,7 +174,8 @@ def plan_tcga(
     """
     progress, output, api = progress or Progress(), absolute(output), api_address(api)
     check_folder(output, overwrite)
-    chosen, excluded, encoder = pick_device(device), _barcodes(exclude), find_encoder(encoder)
+    chosen = pick_device(device, progress.warn)
+    excluded, encoder = _barcodes(exclude), find_encoder(encoder)
     if encoder.weights:  # workers have another working folder
         encoder = replace(encoder, weights=absolute(encoder.weights))
     place = output.with_name(f"{output.name}_work") if work_dir is None else absolute(work_dir)

@@ -20,7 +20,9 @@ class ProgressRow(QWidget):
         self.bar.setTextVisible(False)
         self.cancel = button("Cancel", runner.cancel, "Stop, and keep things as they were")
         self.cancel.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        self.setLayout(row(column(self.stage, self.bar), self.cancel))
+        self.warning = label(look="note")
+        self.warning.hide()
+        self.setLayout(column(row(column(self.stage, self.bar), self.cancel), self.warning))
         runner.changed.connect(self._sync)
         runner.updated.connect(self._on_update)
         self.hide()
@@ -31,6 +33,7 @@ class ProgressRow(QWidget):
         job, stopping = self._runner.job, self._runner.stopping
         if job is None:
             self._delay.stop()
+            self.warning.hide()
             self.hide()
             return
         if self._delay.interval():
@@ -42,6 +45,10 @@ class ProgressRow(QWidget):
         self.cancel.setEnabled(job.cancellable and not stopping)
 
     def _on_update(self, update: Update) -> None:
+        if update.warning:
+            self.warning.setText(update.note or "")
+            self.warning.show()
+            return
         self.stage.setText(f"{update.stage}…")
         self.bar.setRange(0, 1000 if update.total else 0)
         if update.total:
