@@ -144,7 +144,7 @@ def test_saving_text_with_gaps_leaves_anndatas_settings_alone(tmp_path, monkeypa
     adata.uns["mine"] = pd.DataFrame({"text": pd.array(["ä", None, ""], "string")}, list("abc"))
     pathlens.write_result(adata, tmp_path / "a.h5ad")
     back = anndata.read_h5ad(tmp_path / "a.h5ad")
-    assert back.uns["mine"].equals(adata.uns["mine"])
+    assert back.uns["mine"].astype("string").equals(adata.uns["mine"])
     assert back.obs_names.tolist() == adata.obs_names.tolist()
 
 

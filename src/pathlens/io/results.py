@@ -1,7 +1,7 @@
 """Save a section, with whatever analyses have added to it, as an .h5ad file."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pandas as pd
 from anndata.experimental import write_dispatched
-from anndata.io import read_elem, write_elem
+from anndata.io import read_elem
 from scipy.sparse import issparse
 
 from pathlens.io.h5ad import check_version
@@ -18,12 +18,13 @@ from pathlens.utils import keys
 from pathlens.utils.atomic import atomic_write, check_free
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import StrPath, checksum, file_version, translate_read_errors
-from pathlens.utils.hdf5 import SMALL, new_hdf5, write_arrays
+from pathlens.utils.hdf5 import GZIP_LEVEL, SMALL, new_hdf5, write_arrays
 
 Inputs = Iterable[StrPath | None]
 
 _NUMBERS = "iuf"  # numpy's kinds
 _ARRAY = {"encoding-type": "array", "encoding-version": "0.2.0"}
+_GZIP = {"compression": "gzip", "compression_opts": GZIP_LEVEL}
 _MOST_COLUMNS = 4000  # whose names fit into an attribute of a plain HDF5 group
 
 
@@ -55,32 +56,43 @@ def check_not_input(path: Path, inputs: Inputs = (), adata: anndata.AnnData | No
 
 
 def is_saved_result(path: Path) -> bool:
-    with suppress(OSError), h5py.File(path, "r") as file:
-        return f"uns/{keys.ROOT}/{keys.VERSION}" in file
-    return False
+    with _look_into(path, "a result") as file:
+        return file is not None and f"uns/{keys.ROOT}/{keys.VERSION}" in file
+
+
+@contextmanager
+def _look_into(path: Path, kind: str) -> Iterator[h5py.File | None]:
+    """None if it is no HDF5 file. Opened through Python, which HDF5's locks do not stop."""
+    if not path.is_file():
+        yield None
+        return
+    with translate_read_errors(path, kind), path.open("rb") as opened:
+        try:
+            file = h5py.File(opened, "r")
+        except PermissionError:  # on Windows they do
+            raise
+        except OSError:
+            yield None
+            return
+        with file:
+            yield file
 
 
 def read_edits(path: Path) -> anndata.AnnData | None:
     """A result's spots and edits without its matrices; None if `path` has no edits to read."""
-    if not path.is_file():
-        return None
-    # Through Python, as HDF5 would take a file that another program has locked for a damaged one.
-    with translate_read_errors(path, "a result with edits"), path.open("rb") as opened:
-        try:
-            file = h5py.File(opened, "r")
-        except OSError:
+    with _look_into(path, "a result with edits") as file:
+        if file is None:
             return None
-        with file:
-            root = file.get(f"uns/{keys.ROOT}", {})
-            if keys.REVIEW not in root and not (root and f"obs/{keys.ANNOTATION}" in file):
-                return None
-            check_version(root.get(keys.VERSION), path)
-            parts = (keys.SECTION, keys.REVIEW, keys.EDIT_HISTORY)
-            uns = {keys.ROOT: {part: read_elem(root[part]) for part in parts if part in root}}
-            if (colours := keys.colours(keys.ANNOTATION)) in file["uns"]:
-                uns[colours] = read_elem(file["uns"][colours])
-            spatial = {keys.SPATIAL: read_elem(file["obsm"][keys.SPATIAL])}
-            return anndata.AnnData(obs=read_elem(file["obs"]), obsm=spatial, uns=uns)
+        root = file.get(f"uns/{keys.ROOT}", {})
+        if keys.REVIEW not in root and not (root and f"obs/{keys.ANNOTATION}" in file):
+            return None
+        check_version(root.get(keys.VERSION), path)
+        parts = (keys.SECTION, keys.REVIEW, keys.EDIT_HISTORY)
+        uns = {keys.ROOT: {part: read_elem(root[part]) for part in parts if part in root}}
+        if (colours := keys.colours(keys.ANNOTATION)) in file["uns"]:
+            uns[colours] = read_elem(file["uns"][colours])
+        spatial = {keys.SPATIAL: read_elem(file["obsm"][keys.SPATIAL])}
+        return anndata.AnnData(obs=read_elem(file["obs"]), obsm=spatial, uns=uns)
 
 
 def read_description(path: Path) -> keys.SectionRecord:
@@ -96,7 +108,7 @@ def fingerprint(path: Path) -> str:
 
 
 def write_result(adata: anndata.AnnData, path: StrPath, *, overwrite: bool = False) -> bool:
-    """Write an .h5ad file that anndata and scanpy open.
+    """Write an .h5ad file that anndata, scanpy and R's readers open.
 
     A failure leaves an earlier file whole. The data that the section was read from are never
     replaced.
@@ -168,13 +180,12 @@ def write_compressed(path: Path, content: Any) -> None:
 
 
 def _write_strings(store: h5py.Group, key: str, strings: Any) -> None:
-    """anndata writes pandas' strings only under a setting, which all threads would share."""
-    values, gaps = strings.to_numpy(object, na_value=""), np.asarray(strings.isna())
-    if gaps.any():
-        write_elem(store, key, {"values": values, "mask": gaps})
-        store[key].attrs["encoding-type"] = "nullable-string-array"
+    """Plain strings, or categories where there are gaps. R cannot read nullable strings."""
+    if strings.isna().any() and key.rpartition("/")[2] != store.attrs.get("_index"):
+        plain = pd.Categorical(strings.to_numpy(object, na_value=None))
     else:
-        write_elem(store, key, values)
+        plain = strings.to_numpy(object, na_value="")
+    write_dispatched(store, key, plain, _write_element)
 
 
 def _write_element(write: Any, store: Any, key: str, element: Any, iospec: Any, **_: Any) -> None:
@@ -199,7 +210,7 @@ def _write_element(write: Any, store: Any, key: str, element: Any, iospec: Any, 
     elif type(element) is np.ndarray and element.dtype.kind in _NUMBERS:
         write_arrays(store, {key: element}, _ARRAY)
     else:
-        write(store, key, element, dataset_kwargs={"compression": "lzf", "shuffle": True})
+        write(store, key, element, dataset_kwargs=_GZIP)
 
 
 def _encoding(iospec: Any) -> dict[str, str]:

@@ -9,12 +9,13 @@ from typing import IO, Any
 
 import h5py
 import numpy as np
-from imagecodecs import lzf_encode
+from imagecodecs import zlibng_encode
 
 from pathlens.utils.prefetch import prefetch
 
 SMALL = 1000
 """An array of up to this many values is not worth compressing."""
+GZIP_LEVEL = 1
 _CHUNK_BYTES = 2**18
 _CHUNKS_A_TASK = 16
 
@@ -33,10 +34,10 @@ def new_hdf5(path: Path) -> Iterator[h5py.File]:
 def write_arrays(
     group: h5py.Group, arrays: Mapping[str, np.ndarray], attributes: Mapping[str, str]
 ) -> None:
-    """Write arrays of numbers, each with these attributes; large ones shuffled and LZF-compressed.
+    """Write arrays of numbers, each with these attributes; large ones shuffled and gzipped.
 
-    The chunks are compressed here, in threads. Through h5py's own filters and its high-level
-    calls, a Visium result takes three times as long.
+    Every HDF5 reader has those two filters. The chunks are compressed here, by zlib-ng and in
+    threads. Through h5py's own filters, a Visium result takes several times as long.
     """
     text = h5py.string_dtype()
     kind, scalar = h5py.h5t.py_create(text, logical=True), h5py.h5s.create(h5py.h5s.SCALAR)
@@ -69,7 +70,7 @@ def _create(group: h5py.Group, name: str, array: np.ndarray, rows: int) -> h5py.
     if rows:
         layout.set_chunk((rows, *array.shape[1:]))
         layout.set_shuffle()
-        layout.set_filter(h5py.h5z.FILTER_LZF, h5py.h5z.FLAG_OPTIONAL)
+        layout.set_deflate(GZIP_LEVEL)
     most = (h5py.h5s.UNLIMITED, *array.shape[1:]) if rows else array.shape
     kind, space = h5py.h5t.py_create(array.dtype), h5py.h5s.create_simple(array.shape, most)
     return h5py.h5d.create(group.id, name.encode(), kind, space, dcpl=layout, lcpl=link)
@@ -79,7 +80,7 @@ def _pack(chunk: np.ndarray, rows: int) -> bytes | bytearray:
     """All first bytes, then all second bytes and so on, compressed. A last chunk is filled up."""
     planes = np.zeros((chunk.itemsize, rows * chunk[:1].size), np.uint8)
     planes[:, : chunk.size] = np.ravel(chunk).view(np.uint8).reshape(-1, chunk.itemsize).T
-    return lzf_encode(planes)  # type: ignore[arg-type]
+    return zlibng_encode(planes, level=GZIP_LEVEL)  # type: ignore[arg-type]
 
 
 class _Unfailing:
