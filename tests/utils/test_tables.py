@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pathlens.io.bulk_expression import read_expression
 from pathlens.io.count_matrices import read_matrix
 from pathlens.utils.errors import PathlensError
+from pathlens.utils.files import read_text
 from pathlens.utils.tables import MatrixTable, matrix, read_table
 
 COLUMNS = {"gene": ("symbol",), "score": ("log fold",)}
@@ -70,7 +71,7 @@ def test_a_damaged_first_row_is_not_taken_for_a_title(tmp_path):
         ("gene,score\nA,1,5\n", "Line 2 .* more cells"),
         ("gene;score\nA;1,234\nB;2\n", "Line 2 .* decimal or a number of thousands"),
         ("gene,score,score\nA,1,2\n", "two columns called score"),
-        ("gene,score\nZoë,1\n".encode("latin-1"), "CSV UTF-8"),
+        ("gene,score\n腫瘍、,1\n".encode("shift-jis"), "not text in .* 'CSV UTF-8'"),
     ],
 )
 def test_refusals_name_the_cause(tmp_path, text, message):
@@ -86,6 +87,21 @@ def test_any_text_comes_back(tmp_path_factory, genes, separator):
     table = pd.DataFrame({"gene": genes, "score": 0.5})
     found = read(tmp_path_factory.mktemp("t"), table.to_csv(index=False, sep=separator))
     assert found.to_dict("list") == table.to_dict("list")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("rows", [1, 200])
+@pytest.mark.parametrize("word", ["Tumör", "É", "€", "5\xa0µm", "½", "“Côlon”"])
+def test_excels_encodings_read_the_same(tmp_path, encoding, rows, word):
+    text = "gene\tscore\r\n" + f"{word}\t1\r\n" * rows
+    assert read(tmp_path, text.encode(encoding))["gene"].tolist() == [word] * rows
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_accent_at_the_end_of_a_large_file(tmp_path, encoding):
+    text = "TP53\t1.25\n" * 1_100_000 + "Zoë\t1\n"
+    (tmp_path / "a.tsv").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "a.tsv")[-20:] == text[-20:]
 
 
 @pytest.mark.parametrize("odd", ["c,4,5", '"c",4, 5', "\n,,\nc,4,5", "# note\nid,x,y\nc,4,5,"])

@@ -1,5 +1,6 @@
 """Writes that either finish or leave the earlier file whole."""
 
+import errno
 import os
 import platform
 import shutil
@@ -9,21 +10,31 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
-from pathlens.utils.errors import NotSaved, PathlensError
+from pathlens.utils.errors import NotSaved, PathlensError, why_locked
 
 _COMPUTER = f"{zlib.crc32(platform.node().encode()):08x}"
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_FREE_SPACE = "Free some space, or choose another folder."
+_ELSEWHERE = "Choose another folder."
+_FAULTS = {
+    errno.EACCES: "You lack permission to save there.",
+    errno.EPERM: "You lack permission to save there.",
+    errno.EROFS: "The disk is read-only.",
+    errno.ENAMETOOLONG: "The path is too long.",
+}
 
 
 @contextmanager
 def translate_write_errors(
-    path: Path, remedy: str = "Free some space, or choose another folder."
+    path: Path, when_full: str = _FREE_SPACE, otherwise: str = _ELSEWHERE
 ) -> Iterator[None]:
-    """Turn the system's refusal of a write into a message about `path`."""
+    """Turn the system's refusal of a write into a message about `path`, with a remedy."""
     try:
         yield
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else "the write failed"
-        failure = NotSaved(f"{path} could not be saved ({cause}). {remedy}")
+        locked = why_locked(error)
+        why = f". {locked}" if locked else f" {_why_refused(error, when_full, otherwise)}"
+        failure = NotSaved(f"{path} could not be saved{why}")
         failure.errno = error.errno
         raise failure from error
 
@@ -50,6 +61,9 @@ def atomic_directory(folder: Path, names: Iterable[str]) -> Iterator[Path]:
     """
     with translate_write_errors(folder), scratch_folder(folder) as scratch:
         yield scratch
+        names = list(names)
+        for name in names:
+            _check_closed(folder / name)
         for name in names:
             if (new := scratch / name).exists():
                 _move(new, folder / name)
@@ -103,6 +117,7 @@ def check_free(path: Path, overwrite: bool) -> None:
         raise PathlensError(f"{path} already exists. Choose another name, or ask to overwrite it.")
     if path.exists() and not os.access(path, os.W_OK):
         raise PathlensError(f"{path} is read-only. Choose another name.")
+    _check_closed(path)
     check_writable(path.parent)
 
 
@@ -116,7 +131,25 @@ def check_writable(folder: Path) -> None:
         probe.touch()  # on Windows, only trying tells
         probe.unlink()
     except OSError as error:
-        raise PathlensError(f"Nothing can be saved in {folder}. Choose another folder.") from error
+        raise PathlensError(f"Nothing can be saved in {folder} {_why_refused(error)}") from error
+
+
+def _why_refused(error: OSError, when_full: str = _FREE_SPACE, otherwise: str = _ELSEWHERE) -> str:
+    if not error.errno:  # as after numpy's short writes
+        return f"(the write failed). {when_full}"
+    fault = _FAULTS.get(error.errno, "Check the path, and that its disk is connected.")
+    remedy = when_full if error.errno in _FULL else f"{fault} {otherwise}"
+    return f"({os.strerror(error.errno)}). {remedy}"
+
+
+def _check_closed(path: Path) -> None:
+    """Refuse a file that another program holds, as Windows would not let it be replaced."""
+    try:
+        if path.is_file():
+            path.open("rb+").close()
+    except OSError as error:
+        if cause := why_locked(error):
+            raise PathlensError(f"{path} cannot be replaced. {cause}") from error
 
 
 def _move(new: Path, path: Path) -> None:

@@ -22,7 +22,8 @@ _MOVED: ContextVar[Path | None] = ContextVar("cache", default=None)
 def cache_dir(name: str) -> Path:
     """Return one folder of the cache, private to the user. `PATHLENS_CACHE` moves the cache."""
     folder = _root() / name
-    with translate_write_errors(folder, "Set PATHLENS_CACHE to a folder that you may write to."):
+    remedy = "Set PATHLENS_CACHE to a folder that you may write to."
+    with translate_write_errors(folder, remedy, remedy):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 

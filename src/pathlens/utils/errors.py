@@ -1,5 +1,6 @@
 """The errors that users see."""
 
+import errno
 from collections.abc import Iterable
 
 from pathlens.utils.text import format_names
@@ -41,6 +42,26 @@ def out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(word in str(error) for word in words)
 
 
+def why_locked(error: BaseException) -> str:
+    """The cause and remedy if a file's lock is behind this error, and otherwise ""."""
+    if not isinstance(error, OSError):
+        return ""
+    # HDF5 gives its own words, and on Windows no errno.
+    by_hdf5 = "unable to lock file" in str(error) or "file is already open" in str(error)
+    if by_hdf5 and error.errno not in (None, 0, errno.EAGAIN, errno.EACCES):
+        return "Its disk cannot lock files. Copy it to this computer's own disk."
+    sharing_violation = getattr(error, "winerror", None) in (32, 33)
+    if by_hdf5 or sharing_violation or error.errno in (errno.EBUSY, errno.ETXTBSY):
+        return "It is open in another program. Close it there, and try again."
+    # Windows reports most sharing violations, as of a table in Excel, as a plain denial.
+    if isinstance(error, PermissionError) and hasattr(error, "winerror"):
+        return (
+            "It is open in another program, or you lack permission. Close it there, or check its "
+            "permissions."
+        )
+    return ""
+
+
 def explain(error: BaseException) -> str:
     """Put any error into one message for a dock or a terminal."""
     if isinstance(error, PathlensError):
@@ -52,7 +73,8 @@ def explain(error: BaseException) -> str:
         )
     if isinstance(error, OSError) and error.strerror:
         cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-        return _one_line(f"{cause}. Check the path, its permissions and the free space.")
+        remedy = why_locked(error) or "Check the path, its permissions and the free space."
+        return _one_line(f"{cause}. {remedy}")
     cause = _one_line(f"{type(error).__name__}: {error}")
     return f"Something unexpected went wrong ({cause}). Please report it."
 

@@ -10,13 +10,14 @@ from os.path import abspath
 from pathlib import Path
 from typing import IO, cast
 
-from pathlens.utils.errors import Cancelled, PathlensError
+from pathlens.utils.errors import Cancelled, PathlensError, why_locked
 from pathlens.utils.limits import MAX_TEXT_MB
 
 StrPath = str | PathLike[str]
 
 LEGACY_SPOT = r"[Xx]?(\d+(?:\.\d+)?)[xX](\d+(?:\.\d+)?)"
 """A legacy ST spot is named after its array column and row, as in 10x13."""
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def absolute(path: StrPath) -> Path:
@@ -35,14 +36,25 @@ def open_binary(path: Path) -> IO[bytes]:
 
 
 def read_text(path: Path) -> str:
-    """The text of a UTF-8 file that may be gzipped."""
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, which may be gzipped."""
+    from charset_normalizer import from_bytes
+
     with translate_read_errors(path, "text"), open_binary(path) as file:
         if path.stat().st_size > MAX_TEXT_MB * 10**6:
             raise PathlensError(
                 f"{path.name} is larger than {MAX_TEXT_MB:,} MB, the limit for a table. Check that "
                 "it is the right file, and keep only the samples that you need."
             )
-        return file.read().decode("utf-8-sig")
+        # A table is no prose. Judged on more than a character, UTF-8 with € or µ can lose.
+        text = from_bytes(
+            file.read(), steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        ).best()
+        if text is None:
+            raise PathlensError(
+                f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Check that it is the "
+                "right file, and save it again as 'CSV UTF-8'."
+            )
+        return str(text)
 
 
 def checksum(path: Path) -> str:
@@ -84,13 +96,11 @@ def translate_read_errors(path: Path, kind: str) -> Iterator[None]:
         raise PathlensError(f"{path} does not exist. Check the path.") from error
     except IsADirectoryError as error:
         raise PathlensError(f"{path} is a folder. Choose a file in it.") from error
-    except PermissionError as error:
-        raise PathlensError(f"{path} may not be read. Check its permissions.") from error
-    except UnicodeDecodeError as error:
-        raise PathlensError(
-            f"{path.name} is not UTF-8 text. Save it again as 'CSV UTF-8'."
-        ) from error
     except Exception as error:
+        if cause := why_locked(error):
+            raise PathlensError(f"{path.name} cannot be read. {cause}") from error
+        if isinstance(error, PermissionError):
+            raise PathlensError(f"{path} may not be read. Check its permissions.") from error
         detail = str(error).partition("\n")[0][:120] or type(error).__name__
         raise PathlensError(
             f"{path.name} cannot be read as {kind}: it is damaged, cut short or of another kind "
