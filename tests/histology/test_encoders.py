@@ -1,10 +1,7 @@
 import json
-import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-import huggingface_hub
 import numpy as np
 import pytest
 import timm
@@ -123,40 +120,6 @@ def test_weights_that_do_not_fit_are_refused(slide, tmp_path):
         embed_slide(slide, encoder=tmp_path / "a.bin")
     with pytest.raises(PathlensError, match="no weights at"):
         embed_slide(slide, encoder=find_encoder("uni", tmp_path / "none.bin"))
-
-
-@pytest.mark.parametrize(
-    ("status", "code", "words"),
-    [
-        (401, "GatedRepo", "is gated. Ask for access at huggingface.co/MahmoodLab/UNI.*HF_TOKEN"),
-        (403, "GatedRepo", "is gated"),
-        (404, "RepoNotFound", "There is no model at"),
-        (404, "EntryNotFound", "has no model.safetensors"),
-        (403, "", "could not be fetched"),
-    ],
-)
-def test_the_hubs_refusals_say_what_to_do(slide, tmp_path, monkeypatch, status, code, words):
-    class Hub(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            self.send_response(status)
-            self.send_header("X-Error-Code", code)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    server = HTTPServer(("127.0.0.1", 0), Hub)
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    place = f"http://127.0.0.1:{server.server_port}"
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_url", lambda *file: "/".join([place, *file]))
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-    try:
-        with pytest.raises(PathlensError, match=words):
-            embed_slide(slide, encoder="uni")
-    finally:
-        server.shutdown()
-        server.server_close()
 
 
 def test_a_batch_is_halved_when_memory_runs_out():

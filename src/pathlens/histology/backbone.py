@@ -28,9 +28,8 @@ def imagenet_weights() -> dict[str, Tensor]:
         return read_weights(hub_file(f"timm/{NAME}", "model.safetensors"))
     except NotFetched as error:
         raise PathlensError(
-            "The image network's weights (DenseNet-121, 32 MB) could not be fetched from "
-            "huggingface.co, or not be stored. Connect to the internet once, or run without the "
-            "image."
+            "The image network's weights (DenseNet-121, 32 MB) could not be fetched. "
+            f"{error.args[0]}, or run without the image."
         ) from error
 
 

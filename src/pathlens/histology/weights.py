@@ -9,6 +9,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from pathlens.utils.errors import PathlensError
+from pathlens.utils.files import translate_read_errors
+from pathlens.utils.hub import explain_hub_error
 
 WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 
@@ -16,7 +18,10 @@ T = TypeVar("T")
 
 
 class NotFetched(PathlensError):
-    """A file of a model could not be downloaded."""
+    """A file of a model could not be downloaded. Its argument has no full stop at the end."""
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}. Or give a copy of the weights (--weights)."
 
 
 def cached_file(repository: str, *names: str) -> Path | None:
@@ -51,7 +56,6 @@ def ask_hub(ask: Callable[[str, str], T], repository: str, *names: str) -> Path 
     """The first of the named files if it is here already, or else what `ask` gives for it."""
     from huggingface_hub import errors
 
-    page = f"huggingface.co/{repository}"
     try:
         if cached := cached_file(repository, *names):
             return cached
@@ -61,23 +65,13 @@ def ask_hub(ask: Callable[[str, str], T], repository: str, *names: str) -> Path 
             except errors.EntryNotFoundError as error:
                 if isinstance(error, errors.LocalEntryNotFoundError):
                     raise
-    except errors.GatedRepoError as error:
-        raise NotFetched(
-            f"{repository} is gated. Ask for access at {page}, wait for the approval, and sign in "
-            "with 'hf auth login' or set HF_TOKEN. Or give a copy of its weights (--weights), or "
-            "use densenet121, which is open."
-        ) from error
-    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
-        raise NotFetched(
-            f"There is no model at {page}, or it is private. Check the name, and sign in with "
-            "'hf auth login' if it is private."
-        ) from error
     except Exception as error:  # the hub's client and its transports share no base class
-        raise NotFetched(
-            f"The weights at {page} could not be fetched, or not be stored. Connect to the "
-            "internet once, or give a copy of them (--weights)."
-        ) from error
-    raise NotFetched(f"{page} has no {names[0]}. Choose a model that was saved by timm.")
+        gated = isinstance(error, errors.GatedRepoError)
+        instead = ". Until then, densenet121 is open" if gated else ""
+        raise NotFetched(explain_hub_error(error, repository) + instead) from error
+    raise NotFetched(
+        f"huggingface.co/{repository} has no {names[0]}. Choose a model that was saved by timm"
+    )
 
 
 def local_file(place: Path) -> Path:
@@ -90,6 +84,8 @@ def local_file(place: Path) -> Path:
 
 def read_weights(path: Path) -> dict[str, Tensor]:
     """Tensors by name. A PyTorch file that holds anything else is refused, never unpickled."""
+    with translate_read_errors(path, "weights"), path.open("rb") as file:
+        file.read(1)  # a file that is locked or forbidden is not damaged
     try:
         if path.suffix.lower() == ".safetensors":
             return load_file(path)

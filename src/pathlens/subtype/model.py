@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +22,7 @@ from pathlens.subtype.slide_call import make_call
 from pathlens.utils.atomic import check_outputs
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import StrPath
+from pathlens.utils.hub import explain_hub_error
 from pathlens.utils.keys import EncoderRecord
 from pathlens.utils.model_folder import CARD, WEIGHTS, ModelFormat, check_model_folder
 from pathlens.utils.subtypes import ALL_TISSUE
@@ -223,16 +223,18 @@ def _together(network: Ensemble, out_of_distribution: OutOfDistribution) -> nn.M
 def _download(name: str) -> Path:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
-    commit = None
-    with suppress(Exception):  # one try: offline, a download would go on trying for half a minute
+    commit = refusal = None
+    try:  # only once: offline, a download would go on trying for half a minute
         commit = get_hf_file_metadata(hf_hub_url(name, CARD)).commit_hash
+    except Exception as error:
+        refusal = error  # no matter if the model was fetched before
     try:
         folder = Path(hf_hub_download(name, CARD, local_files_only=not commit)).parent
         # From the same commit as the card.
         hf_hub_download(name, WEIGHTS, revision=folder.name, local_files_only=not commit)
     except Exception as error:  # the hub's client and its transports share no base class
         raise PathlensError(
-            f"{name} is not a folder here, and Hugging Face gave no model of that name. Check the "
-            "spelling and the connection; for a private model, run 'hf auth login' first."
+            f"{name} is not a folder here, and Hugging Face gave no model of that name. "
+            f"{explain_hub_error(refusal or error, name)}."
         ) from error
     return folder
