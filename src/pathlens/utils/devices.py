@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import torch
+from torch.nn.functional import adaptive_avg_pool2d
 
 from pathlens.utils.errors import PathlensError, out_of_memory
 from pathlens.utils.limits import DEVICES
@@ -88,6 +89,13 @@ def on_device(name: str, run: Callable[[torch.device], T], tell: Tell) -> T:
             ) from error
     tell("This Mac's GPU could not run the model, so the CPU did.")
     return run(CPU)
+
+
+def adaptive_pool(images: torch.Tensor, side: int) -> torch.Tensor:
+    """Average to `side` pixels each way. MPS can do that only where the sizes divide."""
+    if images.is_mps and any(size % side for size in images.shape[-2:]):
+        return adaptive_avg_pool2d(images.cpu(), side).to(images.device)
+    return adaptive_avg_pool2d(images, side)
 
 
 def device_name(device: torch.device) -> str:
