@@ -1,9 +1,12 @@
 """Run one analysis over a cohort."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -19,6 +22,10 @@ from pathlens.utils.progress import Progress
 from pathlens.utils.tables import write_table
 from pathlens.utils.text import format_names
 
+if TYPE_CHECKING:
+    from distributed import Client
+    from distributed.deploy import Cluster
+
 SUMMARY = "summary.csv"
 _ENDED = (State.DONE, State.SKIPPED, State.FAILED)
 
@@ -29,7 +36,7 @@ def run_batch(
     plan: Plan | None = None,
     *,
     samples: Collection[str] | None = None,
-    scheduler: str | None = None,
+    scheduler: str | Cluster | Client | None = None,
     workers: int | None = None,
     threads: int | None = None,
     device: str = "auto",
@@ -54,14 +61,15 @@ def run_batch(
         The names of those to analyse, such as the sections of one case. By default, all. The
         others' results stay as they are.
     scheduler
-        The address of a Dask scheduler. Without it, a cluster is started on this computer.
+        The address of a Dask scheduler, or a Dask cluster or client, which brings its TLS settings
+        and is left open. Without it, a cluster is started on this computer.
     workers
         How many processes that cluster has. By default, one for each GPU, or else what the cores
         and the memory allow.
     threads
         For each sample. By default, the cores, up to 4.
     device
-        "auto", "cpu", "cuda", "cuda:1" or "mps". "auto" takes a GPU if there is one.
+        "auto", "cpu", "cuda", "cuda:1" or "mps". "auto" takes a GPU if one works.
     overwrite
         Also replace results that were edited, or that no batch wrote, and break up or mix earlier
         joint fits. Edits are kept.
@@ -165,7 +173,7 @@ def _check_joint_fits(groups: list[list[BatchTask]], outcomes: dict[str, Outcome
             )
 
 
-def check_workers(scheduler: str | None, workers: int | None, threads: int | None) -> None:
+def check_workers(scheduler: object, workers: int | None, threads: int | None) -> None:
     if any(count is not None and count < 1 for count in (workers, threads)):
         raise PathlensError("There must be at least one worker, and one thread for each.")
     if scheduler and workers:
@@ -173,11 +181,11 @@ def check_workers(scheduler: str | None, workers: int | None, threads: int | Non
 
 
 def count_gpus(device: str) -> int:
-    import torch
+    """Those that local workers share out: none if one is named."""
+    from pathlens.utils.devices import list_devices
 
-    from pathlens.utils.devices import pick_device
-
-    return torch.cuda.device_count() if pick_device(device) == torch.device("cuda") else 0
+    cards = sum(each.type == "cuda" for each in list_devices(device))
+    return 0 if ":" in device else cards
 
 
 def _check_summary(path: Path, cohort: Path, overwrite: bool) -> None:

@@ -5,6 +5,8 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 
 import pandas as pd
+from distributed import Client
+from distributed.deploy import Cluster
 
 from pathlens.cohort import cluster
 from pathlens.cohort.batch import check_workers, count_gpus
@@ -35,7 +37,7 @@ _FIRST_SLIDES = 8  # if none of these can be used, the fault is not theirs
 def train_from_tcga(
     plan: TcgaPlan,
     *,
-    scheduler: str | None = None,
+    scheduler: str | Cluster | Client | None = None,
     workers: int | None = None,
     threads: int | None = None,
     settings: SubtypeSettings | None = None,
@@ -52,8 +54,9 @@ def train_from_tcga(
     plan
         From `plan_tcga`.
     scheduler
-        The address of a Dask scheduler, whose workers encode the slides. Without it, a cluster is
-        started on this computer. Either way, this computer downloads and trains.
+        A Dask scheduler's address, a cluster or a client, as for `run_batch`. Its workers encode
+        the slides. Without it, a cluster is started on this computer. Either way, this computer
+        downloads and trains.
     workers
         How many processes that cluster has, as for `run_batch`.
     threads
@@ -90,7 +93,7 @@ def train_from_tcga(
                 client = stack.enter_context(
                     cluster.connect(scheduler, workers, options, len(slides))
                 )
-                queue = stack.enter_context(closing(cluster.TaskQueue(client, options)))
+                queue = stack.enter_context(closing(cluster.TaskQueue(client, options, progress)))
                 load_encoder(queue, folder, plan.encoder, progress)
             module = run.label_and_screen(seed)
             if slides:

@@ -49,9 +49,8 @@ class CohortForm(Form):
             "the classifier's folder", label="Classifier", tooltip="Saved on a slide's Extend page"
         )
         self.tumour = TumourField("Classes named as tumour")
-        self.scheduler = TextField(
-            "This computer", label="Cluster", tooltip="A Dask scheduler that sees the same files"
-        )
+        tip = "A Dask scheduler, such as tls://node:8786. Its workers must see the same files"
+        self.scheduler = TextField("This computer", label="Cluster", tooltip=tip)
         fields = (self.task, self.domains, self.together, self.encoder)
         saved = (self.model, self.classifier, self.tumour)
         super().__init__(*fields, self._licence, *saved, self.scheduler)

@@ -50,7 +50,7 @@ class TcgaPanel(QWidget):
         self.exclude = PathField(
             "the list of cases", "All files (*)", "No more cases", label="Leave out", tooltip=tip
         )
-        tip = "A Dask scheduler, such as tcp://node:8786. Its workers must see the same folders"
+        tip = "A Dask scheduler, such as tls://node:8786. Its workers must see the same folders"
         self.scheduler = TextField("This computer", label="Cluster", tooltip=tip)
         tip = "Another address for the Genomic Data Commons, which holds TCGA's files"
         self.api = TextField("The usual one", label="Mirror", tooltip=tip)
