@@ -53,14 +53,15 @@ def install_system_packages(testing):
     packages = " ".join(missing).split()
     if not packages:
         return
+    install = ["apt-get", "install", "--no-install-recommends", *packages]
     if os.geteuid() != 0 or not shutil.which("apt-get"):
         sys.exit(
             "Some system packages are missing. Install them, or your distribution's equivalents, "
-            f"and run this again:\n  sudo apt-get install {' '.join(packages)}"
+            f"and run this again:\n  sudo {' '.join(install)}"
         )
     os.environ["DEBIAN_FRONTEND"] = "noninteractive"
     call("apt-get", "update", "-qq")
-    call("apt-get", "install", "-y", "-qq", *packages)
+    call(*install, "-y", "-qq")
 
 
 def install_project(extras):
@@ -75,7 +76,9 @@ def install_project(extras):
         except (subprocess.CalledProcessError, SystemExit):
             shutil.rmtree(ENVIRONMENT, ignore_errors=True)
             sys.exit("Python's venv module is incomplete. Run: sudo apt-get install python3-venv")
-    call(PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extras}]")
+    # The tests import few of the modules, and compile those. The demo should start quickly.
+    compiling = "--no-compile" if "test" in extras else "--compile"
+    call(PYTHON, "-m", "pip", "install", "--quiet", compiling, "--editable", f".[{extras}]")
     stamp.write_bytes(wanted)
 
 
