@@ -62,8 +62,15 @@ contributions:
       # napari reads TIFF too, so it asks which plugin should. PNG and JPEG are left to it.
       filename_patterns: [
         "*.h5ad", "*.h5", "*.hdf5", "*.mtx", "*.mtx.gz", "*.tsv", "*.tsv.gz",
-        "*.svs", "*.ndpi", "*.mrxs", "*.scn", "*.vms", "*.vmu", "*.bif", "*.svslide", "*.dcm",
-        "*.czi", "*.avs", "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8",
+        "*.h5.gz", "*.zarr", "*.zip", "*.tar", "*.tar.gz", "*.tgz",
+        # Slides, as in utils/slide_formats.py.
+        "*.svs", "*.ndpi", "*.mrxs", "*.scn", "*.vms", "*.vmu", "*.bif", "*.svslide", "*.czi",
+        "*.avs", "*.qptiff", "*.dcm", "*.dicom", "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8",
+        # Those that are refused with the way to convert them.
+        "*.vsi", "*.ets", "*.ndpis", "*.afi", "*.isyntax", "*.i2syntax", "*.kfb", "*.kfbf",
+        "*.mds", "*.mdsx", "*.sdpc", "*.tmap", "*.nd2", "*.lif", "*.zvi", "*.oib", "*.oif", "*.oir",
+        # DICOM without a suffix, such as IM_0001, DCM_0 or 1.2.840.7. "*" would claim every file.
+        "*[0-9._-][0-9]",
       ]
       accepts_directories: true
   # napari puts the writers that take the most kinds of layer last, so ours displace no other.

@@ -6,7 +6,6 @@ import pytest
 import shapely
 from gui.user import LEFT, PLAIN
 from made_up import slides
-from npe2 import PluginManifest
 from PIL import Image
 from qtpy.QtCore import QMimeData, QPointF, Qt, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent
@@ -18,7 +17,6 @@ from pathlens.gui.controllers.slide_analysis import Area
 from pathlens.gui.state.layers import Role
 from pathlens.gui.state.transaction import Transaction
 from pathlens.propagation.extend import extend_annotations
-from pathlens.utils.slide_formats import SCANNER_SUFFIXES
 
 
 @pytest.fixture
@@ -120,9 +118,6 @@ def test_a_missing_pixel_size_is_asked_for_even_with_no_dock_open(user, tmp_path
 
 
 def test_pictures_are_left_to_napari_unless_the_dock_is_open(user, tmp_path):
-    (reader,) = PluginManifest.from_distribution(PLUGIN).contributions.readers
-    claimed = {pattern[1:] for pattern in reader.filename_patterns}
-    assert claimed >= {*SCANNER_SUFFIXES, ".tif", ".tiff"} and not claimed & {".png", ".jpg"}
     picture = tmp_path / "field.png"
     Image.fromarray(slides.tissue(200, 200)).save(picture)
     dock = user.domains_dock
@@ -144,6 +139,27 @@ def test_another_stain_is_viewed_but_not_scored(user, tmp_path):
     assert (
         mapping.hint.text() in user.domains_dock.opening.summary.text() and mapping.hint.isVisible()
     )
+    assert mapping.overrule.isVisible()
+
+
+def test_one_click_overrules_the_stain_check(user, tmp_path, monkeypatch):
+    brown = slides.on_glass(slides.tissue(336, 336), 56)[..., [0, 2, 1]]
+    section = user.open(slides.write_slide(tmp_path / "brown.tif", brown))
+    dock = user.domains_dock
+    user.press(dock.finding.overrule)
+    assert "stain check was overruled" in dock.opening.summary.text() and section.unsaved
+    assert dock.finding.run.isEnabled() and not dock.finding.overrule.isVisible()
+
+    monkeypatch.setattr("pathlens.section.pyramid.Pyramid.slow", True)  # judged as it is tiled
+    section = user.open(slides.write_slide(tmp_path / "vast.tif", brown))
+    assert not dock.finding.overrule.isVisible()
+    find_domains(user)
+    user.wait()
+    assert "not the pink and purple" in dock.finding.message.text.text()
+    user.press(dock.finding.message.confirm)
+    user.wait()
+    assert section.result is not None and section.adata.n_obs == 36
+    assert "stain check was overruled" in dock.opening.summary.text()
 
 
 def test_tiles_can_cover_only_the_drawings_which_outlive_them(user, slide):

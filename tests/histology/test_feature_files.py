@@ -3,6 +3,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from anndata.io import write_elem
 from hypothesis import given
@@ -251,3 +252,45 @@ def test_files_without_features_and_vast_ones_are_refused_unread(tmp_path):
     (tmp_path / "a.h5").write_bytes(b"cut short")
     with pytest.raises(PathlensError, match="damaged"):
         read_features(tmp_path / "a.h5")
+
+
+def test_tridents_features_fit_only_a_slide_of_their_size(data):
+    path = data / "outside" / "trident_other_slide" / "trident_of_2220x2967_slide.h5"
+    tiles = read_features(path, slide=data / "slides" / "CMU-1-Small-Region.svs")
+    assert tiles.n_obs == 45 and not section_info(tiles).notes
+    with pytest.raises(PathlensError, match="another slide, of 2,220 x 2,967 pixels"):
+        read_features(path, slide=data / "slides" / "pdac_biopsy_0.5044mpp.tif")
+
+
+def test_tiles_before_the_slide_are_refused_and_tiles_on_glass_are_noted(tmp_path):
+    pixels = np.pad(slides.tissue(200, 200), ((500, 0), (600, 0), (0, 0)), constant_values=242)
+    slide = io.read_slide(slides.write_slide(tmp_path / "scan.tif", pixels, 0.5))
+    with pytest.raises(PathlensError, match="lie outside"):
+        read_features(write(tmp_path / "a.h5", "clam", CORNERS - 300), slide=slide)
+    tiles = read_features(write(tmp_path / "a.h5", "clam"), slide=slide)
+    assert "11 of the 11 imported tiles lie on bare glass" in section_info(tiles).notes[-1]
+
+
+def test_our_features_are_refused_for_an_open_slide_whose_file_is_gone(sent, tmp_path):
+    path, slide = sent
+    other = slides.write_slide(tmp_path / "other.tif", slides.tissue(672, 896, seed=1))
+    write_features(embed_slide(other, encoder="texture"), tmp_path / "other.h5")
+    slide.unlink()
+    opened = read_features(path)
+    assert read_features(path, slide=opened).n_obs == opened.n_obs
+    with pytest.raises(PathlensError, match="was not made from"):
+        read_features(tmp_path / "other.h5", slide=opened)
+
+
+def test_our_file_needs_no_filter_or_string_type_that_r_lacks(tmp_path):
+    with pd.option_context("future.infer_string", True):  # as in pandas 3
+        tiles = embed_slide(slides.write_slide(tmp_path / "scan.tif"), encoder="texture")
+        write_features(tiles, tmp_path / "a.h5")
+    with h5py.File(tmp_path / "a.h5") as file:
+        file.visit((names := []).append)
+        assert {getattr(file[name], "compression", None) for name in names} <= {None, "gzip"}
+        assert not any("nullable" in file[name].attrs.get("encoding-type", "") for name in names)
+        assert [file["coords"].attrs[f"level0_{axis}"] for axis in ("width", "height")] == [
+            896,
+            672,
+        ]

@@ -49,6 +49,13 @@ Tumour = Annotated[
         help="A class or domain that is tumour. Can be repeated. [default: those named so]",
     ),
 ]
+StainCheck = Annotated[
+    bool,
+    Option(
+        "--stain-check/--no-stain-check",
+        help="Refuse an image whose colours are not those of H&E, or take it for H&E all the same.",
+    ),
+]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace earlier output. A result's edits are kept.")
 ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import pathlens
-from pathlens.cli.app import Device, Overwrite, app
+from pathlens.cli.app import Device, Overwrite, StainCheck, app
 from pathlens.cli.saving import save, take_edits
 from pathlens.utils.errors import PathlensError
 
@@ -47,6 +47,7 @@ def embed(
         Path | None,
         Option(metavar="FILE", help="Import this slide's features from CLAM, TRIDENT or STAMP."),
     ] = None,
+    stain_check: StainCheck = True,
     device: Device = "auto",
     overwrite: Overwrite = False,
 ) -> None:
@@ -66,7 +67,9 @@ def embed(
             "finished ones. Leave them out."
         )
     with terminal_progress() as progress:
-        opened = pathlens.read_slide(slide, microns_per_pixel=mpp, progress=progress)
+        opened = pathlens.read_slide(
+            slide, microns_per_pixel=mpp, stain_check=stain_check, progress=progress
+        )
         if as_result:
             take_edits(opened, output, progress)
         if features:

@@ -13,6 +13,7 @@ from pathlens.cli.app import (
     Overwrite,
     Sample,
     Seed,
+    StainCheck,
     Tumour,
     subtype,
 )
@@ -68,6 +69,7 @@ def train(
     ] = None,
     signature: Genes = None,
     tumour: Tumour = None,
+    stain_check: StainCheck = True,
     seed: Seed = 0,
     device: Device = "auto",
     overwrite: Overwrite = False,
@@ -90,6 +92,7 @@ def train(
             features=features,
             signature=_signature(signature),
             tumour=tumour or (),
+            stain_check=stain_check,
             seed=seed,
             device=device,
             progress=progress,
@@ -128,6 +131,7 @@ def predict(
         Option(metavar="NAME", help="The model's encoder, if a folder; or imported features'."),
     ] = None,
     weights: Weights = None,
+    stain_check: StainCheck = True,
     device: Device = "auto",
     overwrite: Overwrite = False,
 ) -> None:
@@ -150,7 +154,9 @@ def predict(
         if loaded and (encoder or weights):
             network = find_encoder(encoder or loaded.card.encoder["name"], weights)
         how = {"image": image, "sample": sample, "microns_per_pixel": mpp}
-        adata = read_for_subtype(source, loaded, network, labels, progress, label_column, **how)
+        adata = read_for_subtype(
+            source, loaded, network, labels, progress, label_column, stain_check, **how
+        )
         take_edits(adata, output, progress)
         adata = predict_subtype(
             adata,

@@ -15,6 +15,7 @@ from pathlens.histology.feature_files import read_features
 from pathlens.histology.tile_encoding import TileEncoding, seen_mpp
 from pathlens.histology.tiling import tile_slide, tile_source
 from pathlens.io.slides import read_slide, with_features
+from pathlens.io.stain_check import overrule_stain_check
 from pathlens.section.info import section_info
 from pathlens.section.stored import is_slide
 from pathlens.utils import keys
@@ -40,6 +41,7 @@ def embed_slide(
     tile_um: float | None = None,
     regions: Geometry | Iterable[Geometry] | None = None,
     keep_blurred: bool = False,
+    stain_check: bool = True,
     coarsen_to: float | None = None,
     feature_map: bool = True,
     device: str = "auto",
@@ -64,6 +66,8 @@ def embed_slide(
         Shapely geometry in level-0 pixels. Only the tiles centred in it are kept.
     keep_blurred
         Also keep tiles that are out of focus.
+    stain_check
+        With False, the slide is taken for H&E whatever its colours, as by `overrule_stain_check`.
     coarsen_to
         Blur the images to this many microns per pixel, if they are finer.
     feature_map
@@ -97,6 +101,8 @@ def embed_slide(
     progress = progress or Progress()
     if not isinstance(slide, AnnData):
         slide = read_slide(slide, microns_per_pixel=microns_per_pixel, progress=progress)
+    if not stain_check:
+        overrule_stain_check(slide)
     tile_um = find_encoder(encoder).tile_um if tile_um is None else tile_um
     tile_source(slide, tile_um)
     network = ready_network(encoder, device, progress)  # a gated model is refused before the wait
@@ -234,19 +240,27 @@ def slide_tiles(
     image: StrPath | None = None,
     microns_per_pixel: float | None = None,
     encoder: StrPath | Encoder = DEFAULT_ENCODER,
+    stain_check: bool = True,
     device: str = "auto",
     progress: Progress | None = None,
 ) -> AnnData | None:
     """The tiles and features of a slide, or of a feature file and its `image`. Else None."""
     path, size = absolute(path), microns_per_pixel
     if looks_like_features(path):
-        return read_features(path, slide=image, microns_per_pixel=size, progress=progress)
+        return read_features(
+            path, slide=image, microns_per_pixel=size, stain_check=stain_check, progress=progress
+        )
     if not looks_like_slide(path):
         return None
     if image is not None:
         raise PathlensError(f"{path.name} is an image already. Give no other image with it.")
     return embed_slide(
-        path, encoder=encoder, microns_per_pixel=size, device=device, progress=progress
+        path,
+        encoder=encoder,
+        microns_per_pixel=size,
+        stain_check=stain_check,
+        device=device,
+        progress=progress,
     )
 
 

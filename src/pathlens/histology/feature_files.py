@@ -11,11 +11,13 @@ from anndata import AnnData
 from anndata.io import read_elem, write_elem
 
 from pathlens.histology import encoders
+from pathlens.histology.feature_match import check_on_slide, check_same_size, glass_notes
 from pathlens.io import slides
 from pathlens.io.h5ad import check_version
 from pathlens.io.pixel_size import check_given
 from pathlens.io.results import check_not_input
 from pathlens.io.slide_links import find_slide, remember_slide
+from pathlens.io.stain_check import check_h_and_e, note_stain, overrule_stain_check
 from pathlens.section.geometry import UNCERTAIN_SIZE_NOTES, coordinates, positive
 from pathlens.section.info import describe, section_info
 from pathlens.section.libraries import libraries
@@ -36,7 +38,7 @@ _NAMELESS_NOTES = "|".join(
 )
 _NAMELESS_FIELDS = (
     *("platform", "microns_per_pixel", "pitch_um", "spot_um", "offset_x", "offset_y"),
-    *("preview", "rough_preview", "not_h_and_e", "image_height", "image_width"),
+    *("preview", "rough_preview", "not_h_and_e", "stain_overruled", "image_height", "image_width"),
     *("image_bytes", "image_checksum", "image_scale"),
 )
 
@@ -84,6 +86,9 @@ def write_features(adata: AnnData, path: StrPath, *, overwrite: bool = False) ->
             file["features"].attrs["encoder"] = record["name"]
             file["coords"] = np.rint(coordinates(adata) - side / 2).astype(np.int64)
             file["coords"].attrs["patch_size_level0"] = round(side)
+            for axis in ("width", "height"):
+                if pixels := section.get(f"image_{axis}"):
+                    file["coords"].attrs[f"level0_{axis}"] = pixels
             write_elem(file, keys.ROOT, {"obs": obs, "centres": coordinates(adata), "uns": uns})
         check_free(path, overwrite)  # another program may have taken the name meanwhile
     if not info.missing_image:
@@ -103,6 +108,19 @@ def _nameless_description(adata: AnnData, section: keys.SectionRecord) -> dict[s
         parts = {key: library[key] for key in ("images", "scalefactors") if key in library}
         uns[keys.IMAGES] = {_UNNAMED: parts}
     return uns
+
+
+def _file_of(slide: AnnData, features: AnnData, path: Path) -> str | None:
+    """The file of an open slide. Where that is missing, only its checksum can tell it."""
+    own, theirs = keys.section_record(slide), keys.section_record(features)
+    if own["image_path"] and not section_info(slide).missing_image:
+        return own["image_path"]
+    if own.get("image_checksum") != theirs.get("image_checksum"):
+        raise PathlensError(
+            f"{path.name} was not made from the file of {own['name']}. Choose that slide's own "
+            "features, or open this file by itself."
+        )
+    return None
 
 
 def _link_slide(adata: AnnData, path: Path, slide: StrPath | None, progress: Progress) -> None:
@@ -127,6 +145,7 @@ def read_features(
     tile_um: float | None = None,
     encoder: str | None = None,
     need_scale: bool = True,
+    stain_check: bool = True,
     progress: Progress | None = None,
 ) -> AnnData:
     """Read a file of tile features from pathlens, CLAM, TRIDENT or STAMP.
@@ -147,6 +166,8 @@ def read_features(
     need_scale
         With False, as for training, positions stay in the file's own unit if the pixel size is not
         known.
+    stain_check
+        With False, the slide is taken for H&E whatever its colours, as by `overrule_stain_check`.
     progress
         Receives updates, and can cancel the run.
 
@@ -160,7 +181,7 @@ def read_features(
     PixelSizeNeeded
         If another tool's file comes with neither `slide` nor `microns_per_pixel`.
     PathlensError
-        If the file is damaged, or does not fit the slide.
+        If the file is damaged, or is of another slide.
     """
     progress = progress or Progress()
     progress.report("Reading the features")
@@ -173,10 +194,12 @@ def read_features(
             adata = slides.with_features(spots, features, encoders.encoder_record(spots))
     if ours:
         if isinstance(slide, AnnData):
-            slide = keys.section_record(slide)["image_path"] or None
+            slide = _file_of(slide, adata, path)
         _link_slide(adata, path, slide, progress)
         if microns_per_pixel is not None:
             slides.rescale_slide(adata, microns_per_pixel)
+        if keys.section_record(adata).get("stain_overruled"):
+            note_stain(adata)
         return adata
     if slide is not None and not isinstance(slide, AnnData):
         slide = slides.read_slide(slide, microns_per_pixel=microns_per_pixel, progress=progress)
@@ -189,7 +212,10 @@ def read_features(
     if slide is None:
         size = 1.0 if microns_per_pixel is None else check_given(microns_per_pixel)
         slide = slides.bare_slide(path.stem, size)
-    slides.check_h_and_e(slide)
+    check_same_size(slide, path, stated)
+    if not stain_check:
+        overrule_stain_check(slide)
+    check_h_and_e(slide)
     tiles, sizes = _place_tiles(slide, path, coords, stated, tile_um, scaled)
     tiles.uns[keys.ROOT].setdefault(keys.CHECKSUMS, {})[path.name] = checksum(path)
     record = _encoder_of(stated, encoder, features.shape[1]) | sizes
@@ -230,7 +256,7 @@ def _place_tiles(
     tile_um: float | None,
     scaled: bool,
 ) -> tuple[AnnData, keys.EncoderRecord]:
-    size, record = section_info(slide).microns_per_pixel, keys.section_record(slide)
+    size = section_info(slide).microns_per_pixel
     if tile_um is not None and not 0 < tile_um < np.inf:
         raise PathlensError("The tile size must be a number of microns, such as 112.")
     if stated["in_microns"]:
@@ -251,12 +277,8 @@ def _place_tiles(
     xy = corners + side / 2
     if len(np.unique(np.rint(xy), axis=0)) < len(xy):
         raise PathlensError(f"{path.name} lists a tile twice. Make the features again.")
-    extent = record.get("image_width", np.inf), record.get("image_height", np.inf)
-    if (corners >= extent).any():
-        raise PathlensError(
-            f"Some tiles of {path.name} lie outside {record['name']}. Choose the slide that the "
-            "features were made from, and check its pixel size."
-        )
+    check_on_slide(slide, path, corners, side)
+    notes += glass_notes(slide, xy, side)
     stride = min(stride or side, side)  # overlapping tiles are drawn as wide as their step
     # CLAM gives each piece of tissue its own grid. Rounding halves to even would pair tiles up.
     cells = ((corners - corners.min(axis=0)) / stride + 0.5).astype(np.int64)

@@ -10,7 +10,8 @@ import numpy as np
 from anndata import AnnData
 from PIL import Image
 
-from pathlens.io.slides import TILE_UM, check_h_and_e, take_thumbnail, with_tiles
+from pathlens.io.slides import TILE_UM, take_thumbnail, with_tiles
+from pathlens.io.stain_check import check_h_and_e, is_overruled
 from pathlens.section import stain
 from pathlens.section.info import HIRES_SIDE, open_image, section_info
 from pathlens.section.pyramid import Pyramid
@@ -83,11 +84,12 @@ def tile_slide(
         take_thumbnail(slide, image, progress)
         check_h_and_e(slide)
     glass = stain.glass_colour(image.overview(HIRES_SIDE // 2)[0])
-    cells = _candidates(image, side, rows, columns, glass, progress)
+    any_colour = is_overruled(slide)
+    cells = _candidates(image, side, rows, columns, glass, any_colour, progress)
     if regions is not None:
         cells = cells[_inside(regions, (cells + 0.5) * side)]
     limits.check_tiles(info.name, len(cells))
-    tile_classes = _tile_classes(image, cells * side, side, tile_um, glass, progress)
+    tile_classes = _tile_classes(image, cells * side, side, tile_um, glass, any_colour, progress)
     if keep_blurred:
         tile_classes[tile_classes == BLUR] = TISSUE
     counts = np.bincount(tile_classes, minlength=4)
@@ -95,10 +97,11 @@ def tile_slide(
         raise PathlensError(_why_none(info.name, counts, tile_um, regions is not None))
     cells = cells[tile_classes == TISSUE]
     tiles = with_tiles(slide, (cells + 0.5) * side, cells, tile_um)
-    note = (
-        f"{counts[TISSUE]:,} tiles of {tile_um:g} µm hold tissue. Left out: {counts[PEN]:,} for "
-        f"pen or ink, and {counts[BLUR]:,} for blur."
-    )
+    blur = f"{counts[BLUR]:,} for blur."
+    left_out = f"{counts[PEN]:,} for pen or ink, and {blur}"
+    if any_colour:
+        left_out = f"{blur} Pen and ink cannot be told from this stain, and are kept."
+    note = f"{counts[TISSUE]:,} tiles of {tile_um:g} µm hold tissue. Left out: {left_out}"
     keys.section_record(tiles).update({"notes": [note], "in_regions": regions is not None})
     progress.report("Checking the tiles", note=note)
     return tiles
@@ -131,13 +134,15 @@ def tile_source(adata: AnnData, tile_um: float) -> Pyramid:
     return image
 
 
-def classify_tile(tile: np.ndarray, tile_um: float, glass: np.ndarray) -> int:
+def classify_tile(
+    tile: np.ndarray, tile_um: float, glass: np.ndarray, any_colour: bool = False
+) -> int:
     """Whether a tile, read at about a micron a pixel, is `TISSUE`, `GLASS`, `PEN` or `BLUR`."""
     size = tile_um / len(tile)
-    if stain.pen_share(tile, glass, size) > MOST_PEN:
+    if not any_colour and stain.pen_share(tile, glass, size) > MOST_PEN:
         return PEN
     patches = np.asarray(Image.fromarray(tile).reduce(max(1, round(_PATCH_UM / size))))
-    if stain.stained(stain.density(patches, glass)).mean() < LEAST_TISSUE:
+    if stain.stained(stain.density(patches, glass), any_colour).mean() < LEAST_TISSUE:
         return GLASS
     fine, coarse = stain.detail(tile)
     if coarse < _FEATURELESS:
@@ -146,7 +151,13 @@ def classify_tile(tile: np.ndarray, tile_um: float, glass: np.ndarray) -> int:
 
 
 def _candidates(
-    image: Pyramid, side: float, rows: int, columns: int, glass: np.ndarray, progress: Progress
+    image: Pyramid,
+    side: float,
+    rows: int,
+    columns: int,
+    glass: np.ndarray,
+    any_colour: bool,
+    progress: Progress,
 ) -> np.ndarray:
     """The (column, row) of the tiles that show some stain in a coarse image."""
     span = max(1, int(16_384 / side))  # tiles along the side of one read
@@ -156,7 +167,7 @@ def _candidates(
         high, wide = min(span, rows - row), min(span, columns - column)
         box = (column * side, row * side, wide * side, high * side)
         pixels = image.read(*box, wide * _COARSE_PIXELS, high * _COARSE_PIXELS)
-        stained = stain.stained(stain.density(pixels, glass))
+        stained = stain.stained(stain.density(pixels, glass), any_colour)
         share = stained.reshape(high, _COARSE_PIXELS, wide, _COARSE_PIXELS).mean(axis=(1, 3))
         return np.argwhere(share >= LEAST_TISSUE / 2) + corner
 
@@ -174,6 +185,7 @@ def _tile_classes(
     side: float,
     tile_um: float,
     glass: np.ndarray,
+    any_colour: bool,
     progress: Progress,
 ) -> np.ndarray:
     pixels = int(min(side, max(tile_um / _FOCUS_UM, LEAST_PIXELS)))
@@ -181,7 +193,7 @@ def _tile_classes(
     def check(start: int) -> list[int]:
         part = corners[start : start + 32]
         tiles = (image.read(x, y, side, side, pixels, pixels) for x, y in part)
-        return [classify_tile(tile, tile_um, glass) for tile in tiles]
+        return [classify_tile(tile, tile_um, glass, any_colour) for tile in tiles]
 
     tile_classes: list[int] = []
     for part in prefetch(check, range(0, len(corners), 32)):

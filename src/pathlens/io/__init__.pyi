@@ -5,5 +5,5 @@ from .results import check_output as check_output
 from .results import write_result as write_result
 from .sections import read_section as read_section
 from .sections import section_info as section_info
-from .slides import is_h_and_e as is_h_and_e
 from .slides import read_slide as read_slide
+from .stain_check import is_h_and_e as is_h_and_e

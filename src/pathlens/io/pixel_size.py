@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pathlens.section.images import is_tiff, open_undecoded, scanner_file
+from pathlens.section.images import is_tiff, main_series, open_undecoded
+from pathlens.section.scanner import scanner_file
 from pathlens.utils.errors import PixelSizeNeeded
 from pathlens.utils.files import open_binary, translate_read_errors
 
@@ -69,8 +70,7 @@ def _of_tiff(path: Path) -> Stated | None:
     from tifffile import TiffFile
 
     with TiffFile(path) as tiff:
-        series = max(tiff.series, key=lambda series: series.size)
-        page = series.keyframe
+        page = main_series(tiff).keyframe
         if tiff.ome_metadata:
             for pixels in fromstring(tiff.ome_metadata).iterfind(".//{*}Pixels"):
                 if int(pixels.get("SizeX")) == page.imagewidth and pixels.get("PhysicalSizeX"):

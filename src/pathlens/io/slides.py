@@ -1,5 +1,6 @@
 """Open a whole slide. A slide is an AnnData of tiles x features, which starts with no tiles."""
 
+from contextlib import nullcontext, suppress
 from copy import deepcopy
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -9,15 +10,17 @@ import pandas as pd
 from anndata import AnnData
 
 from pathlens.io.pixel_size import check_given, stated_pixel_size
-from pathlens.section.images import open_pyramid, scanner_file
-from pathlens.section.info import HIRES_SIDE, image_record, open_image, section_info
+from pathlens.io.stain_check import note_stain, overrule_stain_check
+from pathlens.section.images import open_pyramid
+from pathlens.section.info import HIRES_SIDE, image_record
 from pathlens.section.pyramid import Pyramid
+from pathlens.section.scanner import scanned_origin, scanner_file
 from pathlens.section.stain import why_not_h_and_e
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import StrPath, absolute, sampled_checksum, translate_read_errors
 from pathlens.utils.progress import Progress
-from pathlens.utils.slide_formats import dicom_files
+from pathlens.utils.slide_formats import dicom_files, dicom_folder
 
 TILE_UM = 112.0
 STAGE = "Opening the slide"
@@ -28,6 +31,7 @@ def read_slide(
     path: StrPath,
     *,
     microns_per_pixel: float | None = None,
+    stain_check: bool = True,
     progress: Progress | None = None,
 ) -> AnnData:
     """Open a whole slide, without cutting it into tiles yet.
@@ -38,6 +42,8 @@ def read_slide(
         A file that OpenSlide reads, a folder of DICOM files, or a TIFF, JPEG or PNG image.
     microns_per_pixel
         Replaces the pixel size that the file states.
+    stain_check
+        With False, it is taken for H&E whatever its colours, as by `overrule_stain_check`.
     progress
         Receives updates, and can cancel the run.
 
@@ -50,6 +56,8 @@ def read_slide(
     ------
     PixelSizeNeeded
         If neither the file nor `microns_per_pixel` gives a plausible pixel size.
+    PathlensError
+        If the file is damaged, or in a format that has to be converted first, such as Olympus VSI.
 
     Notes
     -----
@@ -68,12 +76,16 @@ def read_slide(
     record["image_height"], record["image_width"] = image.shape
     slide.uns[keys.ROOT][keys.CHECKSUMS] = {file.name: f"sampled:{record['image_checksum']}"}
     take_thumbnail(slide, image, progress, rough=image.slow)
+    if not stain_check:
+        overrule_stain_check(slide)
     return slide
 
 
 def slide_name(path: Path) -> str:
     """What a slide is called on the screen."""
-    return path.name if path.is_dir() else path.stem.removesuffix(".ome")
+    if folder := dicom_folder(path):
+        return folder.name
+    return path.name if path.suffix[1:].isdigit() else path.stem.removesuffix(".ome")
 
 
 def bare_slide(name: str, microns_per_pixel: float) -> AnnData:
@@ -111,31 +123,7 @@ def take_thumbnail(slide: AnnData, image: Pyramid, progress: Progress, rough: bo
     # A sketch can miss a small biopsy, so the stain is judged when it is tiled.
     reason = "" if rough else why_not_h_and_e(pixels)
     record.update({"preview": "hires", "rough_preview": rough, "not_h_and_e": reason})
-    record["image_notes"] = [_refusal(record["name"], reason)] if reason else []
-
-
-def is_h_and_e(adata: AnnData) -> bool:
-    """Tell whether the image is brightfield H&E, as tiles and scores need.
-
-    The test is by colour, so another pink or violet stain can pass it.
-
-    Parameters
-    ----------
-    adata
-        A slide, which was judged when it was opened, or a section.
-
-    Returns
-    -------
-    bool
-        False also for a section without an image.
-    """
-    return not _not_h_and_e(adata)
-
-
-def check_h_and_e(adata: AnnData) -> None:
-    """Refuse an image that is not brightfield H&E, with the reason."""
-    if reason := _not_h_and_e(adata):
-        raise PathlensError(_refusal(section_info(adata).name, reason))
+    note_stain(slide)
 
 
 def with_tiles(slide: AnnData, xy: np.ndarray, cells: np.ndarray, side_um: float) -> AnnData:
@@ -222,13 +210,14 @@ def rescale_slide(slide: AnnData, microns_per_pixel: float) -> None:
 
 def slide_file(path: Path) -> Path:
     """The file to open. OpenSlide finds a DICOM slide's other levels from any one of its files."""
-    if not path.is_dir():
+    if (folder := dicom_folder(path)) is None:
         return path
     with translate_read_errors(path, "a slide"):
         series: dict[str, Path] = {}
-        for file in dicom_files(path):
-            if slide := scanner_file(file):
-                with slide:
+        for file in dicom_files(folder):
+            # An export may hold reports and other DICOM too.
+            with suppress(PathlensError), scanner_file(file) or nullcontext() as slide:
+                if slide:
                     series.setdefault(slide.properties["openslide.quickhash-1"], file)
             if len(series) > 1:
                 raise PathlensError(
@@ -240,11 +229,7 @@ def slide_file(path: Path) -> Path:
 
 
 def _link(file: Path) -> keys.SectionRecord:
-    x = y = 0.0
-    with translate_read_errors(file, "an image"):
-        if slide := scanner_file(file):
-            with slide:
-                x, y = (float(slide.properties.get(f"openslide.bounds-{a}", 0)) for a in "xy")
+    x, y = scanned_origin(file)
     return image_record(file, 1.0) | {"offset_x": x, "offset_y": y}
 
 
@@ -265,14 +250,3 @@ def _tiles(xy: np.ndarray, cells: np.ndarray, uns: dict[str, Any]) -> AnnData:
     names = pd.Index([f"tile_{x:.0f}_{y:.0f}" for x, y in xy.tolist()], dtype=object)
     obs = pd.DataFrame({keys.ARRAY_ROW: cells[:, 1], keys.ARRAY_COL: cells[:, 0]}, names)
     return AnnData(np.empty((len(xy), 0), np.float32), obs, obsm={keys.SPATIAL: xy}, uns=uns)
-
-
-def _not_h_and_e(adata: AnnData) -> str:
-    if section_info(adata).is_slide:
-        return str(keys.section_record(adata)["not_h_and_e"])
-    image = open_image(adata)
-    return why_not_h_and_e(image.overview(HIRES_SIDE // 2)[0]) if image else "it has no image"
-
-
-def _refusal(name: str, reason: str) -> str:
-    return f"{name} can be viewed, but tiles and scores need brightfield H&E, and {reason}."

@@ -15,6 +15,7 @@ from pathlens.histology.feature_maps import FeatureMaps
 from pathlens.histology.tile_encoding import seen_mpp
 from pathlens.histology.tiling import tile_slide
 from pathlens.io import read_section, read_slide
+from pathlens.io.stain_check import overrule_stain_check
 from pathlens.propagation.classifier import TissueClassifier
 from pathlens.propagation.linear import Examples
 from pathlens.propagation.looks import Looks
@@ -85,6 +86,7 @@ def apply_classifier(
     image: StrPath | None = None,
     microns_per_pixel: float | None = None,
     encoder: StrPath | Encoder | None = None,
+    stain_check: bool = True,
     device: str = "auto",
     progress: Progress | None = None,
 ) -> AnnData:
@@ -105,6 +107,8 @@ def apply_classifier(
         Replaces the pixel size that a file states.
     encoder
         The classifier's encoder, if its name does not find it, as with your own weights.
+    stain_check
+        With False, the slide is taken for H&E whatever its colours, as by `overrule_stain_check`.
     device
         "auto", "cpu", "cuda", "cuda:1" or "mps". "auto" takes a GPU if there is one.
     progress
@@ -129,8 +133,10 @@ def apply_classifier(
     if not isinstance(classifier, TissueClassifier):
         classifier = TissueClassifier.load(classifier)
     if not isinstance(slide, AnnData):
-        slide = read_any(slide, image, microns_per_pixel, progress)
+        slide = read_any(slide, image, microns_per_pixel, progress, stain_check)
     _check_slide(slide)
+    if not stain_check:
+        overrule_stain_check(slide)
     found = None if encoder is None else find_encoder(encoder)
     return classify_slide(slide, classifier, progress, found, device)
 
@@ -171,14 +177,20 @@ def _extent(slide: AnnData) -> shapely.Polygon | None:
 
 
 def read_any(
-    path: StrPath, image: StrPath | None, size: float | None, progress: Progress
+    path: StrPath,
+    image: StrPath | None,
+    size: float | None,
+    progress: Progress,
+    stain_check: bool = True,
 ) -> AnnData:
     """A slide, its features, a result or a section. `size` is the microns per pixel."""
     path = absolute(path)
     if looks_like_features(path):
-        return read_features(path, slide=image, microns_per_pixel=size, progress=progress)
+        return read_features(
+            path, slide=image, microns_per_pixel=size, stain_check=stain_check, progress=progress
+        )
     if looks_like_slide(path):
-        return read_slide(path, microns_per_pixel=size, progress=progress)
+        return read_slide(path, microns_per_pixel=size, stain_check=stain_check, progress=progress)
     return read_section(path, image=image, microns_per_pixel=size, progress=progress)
 
 

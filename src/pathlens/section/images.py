@@ -17,14 +17,16 @@ from PIL.PngImagePlugin import PngImageFile
 from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH, TiffImageFile
 
 from pathlens.section.pyramid import Plane, Pyramid, to_rgb
+from pathlens.section.scanner import RegionReader, scanner_file
 from pathlens.utils import limits
 from pathlens.utils.errors import PathlensError
-from pathlens.utils.files import file_version, open_binary, plain_name, translate_read_errors
-from pathlens.utils.slide_formats import dicom_files
+from pathlens.utils.files import file_version, open_binary, translate_read_errors
+from pathlens.utils.slide_formats import dicom_files, is_dicom
 
 _SEGMENT_CACHE_BYTES = 128 * 2**20
 _UNLIMITED_FORMATS = (JpegImageFile, PngImageFile, TiffImageFile, BmpImageFile, Jpeg2KImageFile)
 _LIMIT_LIFTED = Lock()
+_PHOTOGRAPHS = ("label", "macro", "overview", "thumbnail")
 
 
 def open_pyramid(path: Path) -> Pyramid:
@@ -40,10 +42,10 @@ def close_images() -> None:
 
 def image_version(path: Path) -> list[tuple[int, int, int]]:
     """Changes when an image does. MIRAX and DICOM slides keep their pixels in other files."""
-    suffix, files = path.suffix.lower(), [path]
-    if suffix == ".mrxs":
+    files = [path]
+    if path.suffix.lower() == ".mrxs":
         files += sorted(path.with_suffix("").glob("*"))
-    elif suffix == ".dcm":
+    elif is_dicom(path):
         files += dicom_files(path.parent)
     return [file_version(file) for file in files]
 
@@ -54,14 +56,9 @@ def is_tiff(path: Path) -> bool:
         return file.read(4) in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
-def scanner_file(path: Path) -> Any:
-    """The file opened by OpenSlide, if it is in a scanner's format; otherwise None."""
-    if plain_name(path).endswith((".png", ".jpg", ".jpeg")):
-        return None
-    from openslide import OpenSlide
-
-    # OpenSlide would miss the levels that a plain TIFF keeps in sub-directories, as OME-TIFF does.
-    return None if OpenSlide.detect_format(path) in (None, "generic-tiff") else OpenSlide(path)
+def main_series(tiff: Any) -> Any:
+    """A TIFF's largest image. That of a small scan may be smaller than the slide's photograph."""
+    return max(tiff.series, key=lambda s: (s.name.lower() not in _PHOTOGRAPHS, s.size))
 
 
 def read_pixels(path: Path) -> np.ndarray:
@@ -133,18 +130,9 @@ def _crop(image: Image.Image, top: int, bottom: int, left: int, right: int) -> n
 def _slide_planes(path: Path) -> list[Plane] | None:
     if (slide := scanner_file(path)) is None:
         return None
-
-    def fetch(level: int, top: int, bottom: int, left: int, right: int) -> np.ndarray:
-        step = slide.level_downsamples[level]
-        corner = (round(left * step), round(top * step))
-        with translate_read_errors(path, "an image"):
-            region = slide.read_region(corner, level, (right - left, bottom - top))
-        white = Image.new("RGB", region.size, "white")
-        white.paste(region, mask=region)
-        return np.asarray(white)
-
+    reader = RegionReader(path, slide)
     planes = [
-        Plane(height, width, partial(fetch, level), slide.level_downsamples[level])
+        Plane(height, width, partial(reader.fetch, level), reader.steps[level])
         for level, (width, height) in enumerate(slide.level_dimensions)
     ]
     if slide.properties["openslide.vendor"] == "aperio":
@@ -162,7 +150,7 @@ def _tiff_planes(path: Path) -> list[Plane] | None:
     from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile
 
     with TiffFile(path) as tiff:
-        series = max(tiff.series, key=lambda series: series.size)
+        series = main_series(tiff)
         first = series.keyframe
         if first.photometric not in (PHOTOMETRIC.RGB, PHOTOMETRIC.MINISBLACK) and (
             first.photometric != PHOTOMETRIC.YCBCR or first.compression != COMPRESSION.JPEG

@@ -33,8 +33,10 @@ def density(pixels: np.ndarray, glass: np.ndarray) -> np.ndarray:
     return lamp - _LOG[np.moveaxis(pixels, -1, 0)]
 
 
-def stained(densities: np.ndarray) -> np.ndarray:
-    """Where something coloured lies on the glass. Shadows and dust are grey."""
+def stained(densities: np.ndarray, any_colour: bool = False) -> np.ndarray:
+    """Where something coloured lies on the glass. Shadows and dust are grey, and fainter."""
+    if any_colour:
+        return densities.max(axis=0) > 2 * _FAINTEST
     red, green, blue = densities
     return (green > _FAINTEST) & (green - np.minimum(red, blue) > _LEAST_COLOUR + 0.08 * green)
 
@@ -56,11 +58,11 @@ def pen_share(tile: np.ndarray, glass: np.ndarray, microns_per_pixel: float) -> 
     and ink does not, so it is the lightest colour of each small square that is judged.
     """
     side = min(max(4, round(_GAP_UM / microns_per_pixel)), len(tile))
-    red, green, blue = lightest = density(_blocks(tile, side, np.maximum), glass)
+    _, green, blue = lightest = density(_blocks(tile, side, np.maximum), glass)
     darkest = 0.55 + 0.1 * min(microns_per_pixel, 8)  # coarse pixels fill the gaps in
     # Sheets of nuclei have no gaps either, so their own hue may be darker. No tissue is grey, but
     # a dim lamp is, so faint grey counts only where the glass was seen.
-    nuclei = (blue > 0.42 * red) & (blue < 0.6 * green) & (red < 1.2 * green)
+    nuclei = _nuclear(lightest)
     grey = (blue > 0.72 * green) & (glass != _WHITE).any()
     return float(inked(lightest, darkest * np.where(nuclei, 2, np.where(grey, 0.55, 1))).mean())
 
@@ -69,14 +71,13 @@ def why_not_h_and_e(overview: np.ndarray) -> str:
     """Why an image is not brightfield H&E, as the end of a sentence; empty if it is."""
     pixels = _thumbnail(overview)
     lit = pixels.max(axis=2) > 20  # some scans are black around the tissue
-    dimmest = pixels[lit].min(axis=1)
-    if lit.mean() < 0.01 or ((dimmest > 40).mean() < 0.5 and (dimmest > 160).mean() < 0.05):
+    if lit.mean() < 0.01 or (_dark(pixels[lit]) and not _densely_stained(pixels)):
         return "it is dark, as a fluorescence image is"
     red, green, blue = densities = density(pixels, glass_colour(pixels))
     coloured = lit & (np.ptp(densities, axis=0) > 0.06) & (densities.max(axis=0) > 0.1)
     if coloured.mean() < 1e-4:
         return "it is grey or blank"
-    rest = coloured & ~inked(densities, 1.3)
+    rest = coloured & ~inked(densities, np.where(_nuclear(densities), 2.6, 1.3))
     # Pink to violet. Beside DAB's brown, with no eosin, haematoxylin is sky blue.
     eosin = rest & (green > 0.95 * red) & (blue < 0.8 * green)
     scattered = (eosin[1:] & eosin[:-1]).sum() < 0.5 * eosin.sum()
@@ -84,6 +85,34 @@ def why_not_h_and_e(overview: np.ndarray) -> str:
     if scattered or eosin.sum() < max(0.35 * rest.sum(), 0.02 * coloured.sum()):
         return "its colours are not the pink and purple of that stain"
     return ""
+
+
+def _nuclear(densities: np.ndarray) -> np.ndarray:
+    """Where the hue is that of haematoxylin."""
+    red, green, blue = densities
+    return (blue > 0.42 * red) & (blue < 0.6 * green) & (red < 1.2 * green)
+
+
+def _dark(colours: np.ndarray) -> bool:
+    dimmest = colours.min(axis=1)
+    return bool((dimmest > 40).mean() < 0.5 and (dimmest > 160).mean() < 0.05)
+
+
+def _densely_stained(pixels: np.ndarray) -> bool:
+    """Whether a dark image shows a lamp through dense tissue, and not dyes that glow.
+
+    A stain absorbs some of every colour, so red, green and blue rise together, and thin places
+    tend to the lamp's white. Fluorescent dyes add to black, each in its own colour and places.
+    """
+    colours = pixels.reshape(-1, 3).astype(np.float32)
+    if (colours.max(axis=1) < 30).mean() > 0.08 or not colours.std(axis=0).all():
+        return False
+    (_, red_green, red_blue), (_, _, green_blue), _ = np.corrcoef(colours.T)
+    light = colours.sum(axis=1)
+    usual, thinnest = colours, colours[light >= np.percentile(light, 98)]
+    paleness = [np.median(c.min(axis=1) / (c.max(axis=1) + 1)) for c in (usual, thinnest)]
+    together = red_green > 0.5 and red_blue > 0.65 and green_blue > 0.88
+    return bool(together and paleness[1] > paleness[0] + 0.1)
 
 
 def detail(tile: np.ndarray) -> tuple[float, float]:

@@ -20,6 +20,7 @@ from pathlens.histology.tiling import tile_slide, tile_source
 from pathlens.io.annotation_import import import_given
 from pathlens.io.sections import read_section
 from pathlens.io.slides import bare_slide, read_slide, with_features, with_tiles
+from pathlens.io.stain_check import overrule_stain_check
 from pathlens.section.frame import spots_um
 from pathlens.section.info import section_info
 from pathlens.subtype import slide_features
@@ -58,6 +59,7 @@ def predict_subtype(
     sample: str | None = None,
     microns_per_pixel: float | None = None,
     encoder: StrPath | Encoder | None = None,
+    stain_check: bool = True,
     device: str = "auto",
     progress: Progress | None = None,
 ) -> AnnData:
@@ -91,6 +93,8 @@ def predict_subtype(
         For a path: the pixel size, in place of the file's.
     encoder
         Needed only for local weights, or to name features whose file does not.
+    stain_check
+        With False, the image is taken for H&E whatever its colours, as by `overrule_stain_check`.
     device
         `"auto"`, `"cpu"`, or a device of torch's such as `"cuda"`.
     progress
@@ -129,8 +133,12 @@ def predict_subtype(
             "sample": sample,
             "microns_per_pixel": microns_per_pixel,
         }
-        data = read_for_subtype(data, model, chosen, labels, progress, label_column, **options)
+        data = read_for_subtype(
+            data, model, chosen, labels, progress, label_column, stain_check, **options
+        )
     else:
+        if model and not stain_check:
+            overrule_stain_check(data)
         import_given(data, labels, label_column, progress)
     if model is None:
         score_spots(data, signature=signature, tumour=tumour, progress=progress)
@@ -301,10 +309,14 @@ def read_for_subtype(
     labels: StrPath | None,
     progress: Progress,
     label_column: str | None = None,
+    stain_check: bool = True,
     **options: Any,
 ) -> AnnData:
     """What `predict_subtype` makes of a path. `options` are its image, sample and pixel size."""
-    data = _read(Path(path).expanduser(), model, encoder, labels is not None, options, progress)
+    path, annotated = Path(path).expanduser(), labels is not None
+    data = _read(path, model, encoder, annotated, stain_check, options, progress)
+    if model and not stain_check:
+        overrule_stain_check(data)
     import_given(data, labels, label_column, progress)
     return data
 
@@ -314,6 +326,7 @@ def _read(
     model: SubtypeModel | None,
     encoder: Encoder | None,
     annotated: bool,
+    stain_check: bool,
     options: dict[str, Any],
     progress: Progress,
 ) -> AnnData:
@@ -338,6 +351,7 @@ def _read(
         microns_per_pixel=size,
         slide=options["image"],
         need_scale=annotated,
+        stain_check=stain_check,
     )
     if model.tile_um and not encoder_record(tiles)["tile_um"]:
         raise PixelSizeNeeded(

@@ -86,6 +86,7 @@ def tile_features(
     row: CohortRow,
     progress: Progress,
     tumour: Sequence[str] | None = None,
+    stain_check: bool = True,
 ) -> tuple[np.ndarray, keys.EncoderRecord]:
     """Up to `MOST_TILES` tiles' features, and what made them. No other tiles are encoded.
 
@@ -104,7 +105,7 @@ def tile_features(
         tiles = import_features(path, encoder, progress, **how)
         tiles = sample(tiles)
     else:
-        slide = read_slide(path, microns_per_pixel=size, progress=progress)
+        slide = read_slide(path, microns_per_pixel=size, stain_check=stain_check, progress=progress)
         side = encoder.tile_um if tile_um is None else tile_um
         tiles = sample(tile_slide(slide, tile_um=side, progress=progress))
         tiles = embed_tiles(

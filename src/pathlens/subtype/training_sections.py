@@ -1,6 +1,7 @@
 """Train the H&E subtype model on sections: each spot's RNA score labels its patch."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import partial
 from os import PathLike
 from typing import TypeAlias
@@ -16,6 +17,7 @@ from pathlens.histology.tiling import tile_source
 from pathlens.io.annotation_import import import_given
 from pathlens.io.cohort_table import Cohort, CohortRow
 from pathlens.io.sections import read_section
+from pathlens.io.stain_check import overrule_stain_check
 from pathlens.pathways.genes import canonical_names
 from pathlens.section.counts import counts, log_normalise, total_counts
 from pathlens.section.frame import spots_um
@@ -57,6 +59,7 @@ def train_from_sections(
     overwrite: bool = False,
     encoder: StrPath | Encoder = DEFAULT_ENCODER,
     tile_um: float | None = None,
+    stain_check: bool = True,
     settings: SubtypeSettings | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -89,6 +92,8 @@ def train_from_sections(
         The image encoder: a name in `ENCODERS`, or what `find_encoder` takes or returns.
     tile_um
         A patch's side in microns. By default, the encoder's.
+    stain_check
+        With False, images are taken for H&E whatever their colours, as by `overrule_stain_check`.
     settings
         The network and its training. By default, `SubtypeSettings()`.
     seed
@@ -125,6 +130,10 @@ def train_from_sections(
     for done, source in enumerate(sections):
         step = step_progress(progress, "Scoring the sections' RNA", done, len(sections))
         section = _open(source, step)
+        if not stain_check:
+            section = copy(section)  # the caller's is not changed
+            section.uns = dict(section.uns)
+            overrule_stain_check(section)
         image = tile_source(section, tile_um)
         coarsest = max(coarsest, section_info(section).microns_per_pixel / image.scale)
         seen = ~outside(image, coordinates(section))

@@ -9,7 +9,8 @@ import torch
 
 from pathlens.histology.encoders import DEFAULT_ENCODER, Encoder, check_same_features, find_encoder
 from pathlens.io.cohort_table import Cohort, CohortRow, read_cohort
-from pathlens.io.slides import check_h_and_e, read_slide
+from pathlens.io.slides import read_slide
+from pathlens.io.stain_check import check_h_and_e
 from pathlens.subtype import slide_features
 from pathlens.subtype.card import PRACTICE_MARK, TABLE
 from pathlens.subtype.gene_module import GeneModule, read_module
@@ -45,6 +46,7 @@ def train_subtype(
     features: str | Sequence[str] | None = None,
     signature: Signature = MOFFITT,
     tumour: str | Sequence[str] = (),
+    stain_check: bool = True,
     settings: SubtypeSettings | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -79,6 +81,8 @@ def train_subtype(
     tumour
         The classes that are tumour, if their names do not say so. Slides are learned from whole,
         as in the paper, unless this or the table's column `annotations` is given.
+    stain_check
+        With False, images are taken for H&E whatever their colours, as by `overrule_stain_check`.
     settings
         The network and its training. By default, `SubtypeSettings()`.
     seed
@@ -118,6 +122,7 @@ def train_subtype(
             overwrite=overwrite,
             encoder=encoder,
             tile_um=tile_um,
+            stain_check=stain_check,
             settings=settings,
             seed=seed,
             device=device,
@@ -143,9 +148,10 @@ def train_subtype(
     elif kind == TABLE:
         read = _from_tables(table, rows[0])
     else:
-        _check_slides(table, rows, microns_per_pixel, tumour_only, progress)
+        _check_slides(table, rows, microns_per_pixel, stain_check, tumour_only, progress)
         how = (encoder, tile_um, microns_per_pixel, device)
-        read = partial(slide_features.tile_features, *how, tumour=tumour if tumour_only else None)
+        within = tumour if tumour_only else None
+        read = partial(slide_features.tile_features, *how, tumour=within, stain_check=stain_check)
     tiles, sizes, record = _gather(table, rows, read, progress)
     groups = people["group"].to_numpy()
     practice = bool(table.others.eq(PRACTICE_MARK).any(axis=None))
@@ -187,7 +193,12 @@ def _kind_of_rows(cohort: Cohort) -> str:
 
 
 def _check_slides(
-    cohort: Cohort, rows: list[CohortRow], size: float | None, annotated: bool, progress: Progress
+    cohort: Cohort,
+    rows: list[CohortRow],
+    size: float | None,
+    stain_check: bool,
+    annotated: bool,
+    progress: Progress,
 ) -> None:
     """Find a bad slide now, and not after hours of encoding the others."""
     for done, row in enumerate(rows):
@@ -199,7 +210,8 @@ def _check_slides(
             )
         if slide_features.kind_of(row.path) == slide_features.SLIDE:
             with cohort.at(row):
-                check_h_and_e(read_slide(row.path, microns_per_pixel=row.microns_per_pixel or size))
+                own = row.microns_per_pixel or size
+                check_h_and_e(read_slide(row.path, microns_per_pixel=own, stain_check=stain_check))
 
 
 def _from_columns(cohort: Cohort, patterns: Sequence[str]) -> RowReader:

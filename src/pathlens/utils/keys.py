@@ -91,6 +91,7 @@ class SectionRecord(TypedDict, total=False):
     preview: str  # which stored image is shown without the full one
     rough_preview: bool
     not_h_and_e: str  # why not
+    stain_overruled: bool  # a person said that it is H&E all the same
     in_regions: bool  # whether tiles were cut only inside some outlines
     image_notes: list[str]
     image_path: str

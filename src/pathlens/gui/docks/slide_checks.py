@@ -7,24 +7,65 @@ from typing import TYPE_CHECKING
 
 from pathlens.gui.controllers.slide_analysis import Area
 from pathlens.gui.state.layers import Role
+from pathlens.gui.state.transaction import Transaction
+from pathlens.gui.widgets.common import button
 from pathlens.utils import keys
-from pathlens.utils.errors import PathlensError
 
 if TYPE_CHECKING:
+    from qtpy.QtWidgets import QPushButton
+
     from pathlens.gui.state.open_section import OpenSection
+    from pathlens.gui.state.workspace import Workspace
     from pathlens.gui.widgets.message import Message
+
+
+_OVERRULE = "It is H&&E: use it"
 
 
 def why_not_scored(section: OpenSection) -> str:
     """Empty unless it is a slide of another stain."""
-    from pathlens.io.slides import check_h_and_e
+    from pathlens.io.stain_check import NotHAndE, check_h_and_e
 
     try:
         if section.info.is_slide:
             check_h_and_e(section.adata)
-    except PathlensError as error:
-        return str(error)
+    except NotHAndE as error:
+        return error.finding
     return ""
+
+
+def overrule_button(workspace: Workspace) -> QPushButton:
+    """Its dock shows it while `why_not_scored` gives a reason."""
+    tip = "Overrule the stain check, which goes by colour alone. The result will say that you did"
+    return button(_OVERRULE, lambda: overrule(workspace, workspace.current), tip)
+
+
+def explain_or_offer(message: Message, answer: Callable[[], object], error: Exception) -> None:
+    """Sections and very large slides are judged only as work starts, so the error is the place."""
+    from pathlens.io.stain_check import NotHAndE
+
+    if isinstance(error, NotHAndE):
+        message.ask(error.finding, _OVERRULE, answer)
+    else:
+        message.explain(error)
+
+
+def overrule(
+    workspace: Workspace, section: OpenSection | None, then: Callable[[], object] | None = None
+) -> None:
+    """Take the section's image for H&E, and `then` start the refused work again."""
+    from pathlens.io.stain_check import overrule_stain_check
+    from pathlens.section.info import section_info
+
+    if section is None or section not in workspace.sections:
+        return
+    transaction = Transaction(section.adata)
+    overrule_stain_check(transaction.adata)
+    section.info = section_info(transaction.adata)
+    workspace.commit(section, transaction)
+    workspace.changed.emit()  # the notes are shown with the section
+    if then is not None:
+        then()
 
 
 def confirm_new_tiles(

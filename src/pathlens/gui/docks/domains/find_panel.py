@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QFileDialog, QLabel, QWidget
 
 from pathlens.gui.docks.domains.settings_form import SettingsForm
 from pathlens.gui.docks.domains.slide_settings import SlideSettings
-from pathlens.gui.docks.slide_checks import why_not_scored
+from pathlens.gui.docks.slide_checks import overrule_button, why_not_scored
 from pathlens.gui.widgets.common import (
     Fold,
     button,
@@ -61,6 +61,7 @@ class FindPanel(QWidget):
         self.progress = ProgressRow(self._analysis)
         self.message = Message()
         self.slide = SlideSettings(controllers, self.message)
+        self.overrule = overrule_button(workspace)
         self.warning = label(look="warning")
         self.notes = label(look="small")
         self.save_result = button(
@@ -80,7 +81,7 @@ class FindPanel(QWidget):
             QLabel("Domains"), self.count.native, self.regroup, stretch=[self.count.native]
         )
         running = share_width(self.run, self.save_result, self.save_model, self.slide.features)
-        status = (self.progress, self.message, self.warning, self.curve, self.notes)
+        status = (self.overrule, self.progress, self.message, self.warning, self.curve, self.notes)
         self.status = kept_room(_STATUS_HEIGHT, *status)
         settings = (self.advanced, self.slide)
         heading = label("2  Find its domains", "heading")
@@ -147,6 +148,7 @@ class FindPanel(QWidget):
             self.count.suggest(result.suggested if result else 0)
             if result and self._wanted(result) != result.count:
                 self.count.value = result.count
+        self.overrule.setVisible(slide and not scorable)
         self.run.setEnabled(idle and scorable)
         self.regroup.setEnabled(idle and bool(result and self._wanted(result) != result.count))
         self.save_result.setEnabled(idle and bool(result or (section and section.unsaved)))

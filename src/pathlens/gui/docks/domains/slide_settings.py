@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qtpy.QtWidgets import QFileDialog, QWidget
 
 from pathlens.gui.controllers.slide_analysis import Area, SlideAnalysis
-from pathlens.gui.docks.slide_checks import confirm_new_tiles
+from pathlens.gui.docks.slide_checks import confirm_new_tiles, explain_or_offer, overrule
 from pathlens.gui.docks.slide_form import AreaChoice, EncoderForm
 from pathlens.gui.state.layers import Role
 from pathlens.gui.widgets.common import Fold, button, column, combo
 from pathlens.gui.widgets.dialogs import folder_of
 from pathlens.histology.encoders import ENCODERS, UNKNOWN, encoder_record
 from pathlens.utils import keys
+from pathlens.utils.slide_formats import FEATURE_SUFFIXES
 
 if TYPE_CHECKING:
     from pathlens.gui.controllers.viewer import Controllers
     from pathlens.gui.state.open_section import OpenSection
     from pathlens.gui.widgets.message import Message
 
-_FEATURES = "Tile features (*.h5 *.hdf5);;All files (*)"
+_FEATURES = f"Tile features (*{' *'.join(FEATURE_SUFFIXES)});;All files (*)"
 
 
 class SlideSettings(QWidget):
@@ -44,9 +46,11 @@ class SlideSettings(QWidget):
         self.area.offer(section, present=keys.ENCODER in keys.root(section.adata))
 
     def find_domains(self, section: OpenSection, count: int | None) -> None:
-        area, options, failed = self.area.area, self.encoder.arguments(), self._message.explain
+        area, options = self.area.area, self.encoder.arguments()
 
         def start() -> None:
+            again = partial(overrule, self._workspace, section, start)
+            failed = partial(explain_or_offer, self._message, again)
             self._work.find_domains(section, count, area, options, failed)
 
         confirm_new_tiles(self._message, section, area, start, remade=Role.DOMAINS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import ref
@@ -10,7 +11,13 @@ from weakref import ref
 from qtpy.QtWidgets import QCheckBox, QWidget
 
 from pathlens.gui.controllers.slide_analysis import Area, SlideAnalysis
-from pathlens.gui.docks.slide_checks import confirm_new_tiles, why_not_scored
+from pathlens.gui.docks.slide_checks import (
+    confirm_new_tiles,
+    explain_or_offer,
+    overrule,
+    overrule_button,
+    why_not_scored,
+)
 from pathlens.gui.docks.slide_form import AreaChoice
 from pathlens.gui.docks.subtype.call_view import CallView, call_of
 from pathlens.gui.docks.subtype.gallery import Gallery
@@ -53,6 +60,7 @@ class MapPanel(QWidget):
         """Gives the data that were last called again, which may have failed or been cancelled."""
 
         self.hint = label(look="note")
+        self.overrule = overrule_button(workspace)
         self.gene_sets = GeneSets()
         self.score = primary_button(
             "Map PDAC subtype from RNA", self._score, "From the spots' own genes; it needs no model"
@@ -83,7 +91,14 @@ class MapPanel(QWidget):
         )
         actions = row(self.showing, self.save, self.remove)
         layout = column(
-            self.hint, self.from_rna, from_image, actions, self.call, self.gallery, spacing=8
+            self.hint,
+            self.overrule,
+            self.from_rna,
+            from_image,
+            actions,
+            self.call,
+            self.gallery,
+            spacing=8,
         )
         layout.addStretch()
         foot = (self.choosing.status, self.scoring, self.progress, self.message)
@@ -116,6 +131,7 @@ class MapPanel(QWidget):
         refusal = why_not_scored(section) if section else "Open a section or a slide to map it."
         self.hint.setText(refusal)
         self.hint.setVisible(bool(refusal) and not self.from_table.wanted)
+        self.overrule.setVisible(slide and not self.hint.isHidden())
         self.from_rna.setVisible(section is not None and not slide)
         self.score.setText(f"Map {'' if self.gene_sets.own.value else 'PDAC '}subtype from RNA")
         self.score.setEnabled(not self.scorer.busy)
@@ -206,7 +222,9 @@ class MapPanel(QWidget):
         def start() -> None:
             self.message.hide()
             self.choosing.fold.toggle.setChecked(False)  # makes room; the call repeats the card
-            self._tiles.predict(section, model, area, self.choosing.encoder(), self.message.explain)
+            again = partial(overrule, self._workspace, section, start)
+            failed = partial(explain_or_offer, self.message, again)
+            self._tiles.predict(section, model, area, self.choosing.encoder(), failed)
 
         confirm_new_tiles(self.message, section, area, start, remade=Role.BASAL)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from magicgui.widgets import ComboBox
 from qtpy.QtWidgets import QFileDialog, QWidget
 
+from pathlens.gui.docks.slide_checks import explain_or_offer
 from pathlens.gui.docks.slide_form import EncoderForm
 from pathlens.gui.docks.subtype.card_view import CardView
 from pathlens.gui.docks.subtype.gene_sets import GeneSets, signature_at
@@ -167,7 +168,8 @@ class TrainPanel(QWidget):
                     lambda size: self._start(train, options | {"microns_per_pixel": size}),
                 )
             else:
-                self.message.explain(error)
+                unchecked = options | {"stain_check": False}
+                explain_or_offer(self.message, lambda: self._start(train, unchecked), error)
 
         self.message.hide()
         self.notes.clear()
