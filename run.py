@@ -76,9 +76,10 @@ def install_project(extras):
         except (subprocess.CalledProcessError, SystemExit):
             shutil.rmtree(ENVIRONMENT, ignore_errors=True)
             sys.exit("Python's venv module is incomplete. Run: sudo apt-get install python3-venv")
-    # The tests import few of the modules, and compile those. The demo should start quickly.
-    compiling = "--no-compile" if "test" in extras else "--compile"
-    call(PYTHON, "-m", "pip", "install", "--quiet", compiling, "--editable", f".[{extras}]")
+    call(PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f".[{extras}]")
+    # pip would compile on one core, and the libraries' own tests too. Like pip, pass over failures.
+    compiling = ["-m", "compileall", "-qq", "-j0", "-x", r"site-packages.*[/\\]tests[/\\]"]
+    subprocess.call([PYTHON, "-W", "ignore", *compiling, ENVIRONMENT])
     stamp.write_bytes(wanted)
 
 
