@@ -20,37 +20,48 @@ plugins:
             merge_init_into_class: true
             separate_signature: true
             line_length: 90
+hooks:
+  - scripts/list_commands.py
 validation:
   omitted_files: warn
   unrecognized_links: warn
   anchors: warn
 nav:
-  - A first review: index.md
-  - Using it:
-      - The napari docks: napari.md
-      - See the tissue: window.md
-      - Cards: cards.md
-      - Genes by name: genes.md
-      - Statistics: statistics.md
-      - Annotate and save: review.md
-      - Extend and compare: extend.md
-      - Glands on slides: glands.md
-      - Exports: exports.md
-      - PDAC from cohort to slide: subtype.md
-      - A model from TCGA: subtype-tcga.md
-      - Cohorts and clusters: cohorts.md
-  - Data:
-      - Sections: sections.md
-      - Slides: slides.md
-      - Pathways: pathways.md
-  - Methods:
-      - Domains and attention: method.md
-      - Subtype from RNA: subtype-rna.md
-      - Subtype from H&E: subtype-histology.md
-  - Look up:
-      - Reference: reference.md
-      - Python API: api.md
-      - Benchmarks: benchmarks.md
-      - Limits: limits.md
-      - Credits: credits.md
-      - A map of the code: code.md
+  - index.md
+  - Start:
+      - start/install.md
+      - start/first-review.md
+  - How to:
+      - how-to/open.md
+      - how-to/domains.md
+      - how-to/look.md
+      - how-to/annotate.md
+      - how-to/glands.md
+      - how-to/compare.md
+      - how-to/report.md
+      - how-to/subtype.md
+      - how-to/train.md
+      - how-to/cohort.md
+  - Concepts:
+      - concepts/glossary.md
+      - concepts/domains.md
+      - concepts/cards.md
+      - concepts/extending.md
+      - concepts/statistics.md
+      - concepts/subtype.md
+  - Reference:
+      - reference/commands.md
+      - reference/python.md
+      - api.md
+      - reference/sections.md
+      - reference/slides.md
+      - reference/pathways.md
+      - reference/annotations.md
+      - reference/results.md
+      - reference/exports.md
+      - reference/subtype.md
+      - reference/batches.md
+      - reference/limits.md
+      - reference/benchmarks.md
+      - reference/credits.md
+      - code.md

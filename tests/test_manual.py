@@ -9,17 +9,24 @@ from pathlib import Path
 import pytest
 import tifffile
 from made_up import sections
+from markdown.extensions.toc import slugify
 from typer.main import get_command
 
 import pathlens
 from pathlens.cli import commands
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def options(command):
+    if hasattr(command, "commands"):
+        return [name for inner in command.commands.values() for name in options(inner)]
+    return [name for param in command.params for name in param.opts if name.startswith("--")]
 
 
 def test_it_builds_without_warnings(tmp_path):
@@ -28,6 +35,19 @@ def test_it_builds_without_warnings(tmp_path):
     assert built.returncode == 0, built.stderr
     reference = (tmp_path / "api.html").read_text("utf-8")
     assert [name for name in pathlens.__all__ if f'id="pathlens.{name}"' not in reference] == []
+    listed = (tmp_path / "reference" / "commands.html").read_text("utf-8")
+    assert [name for name in options(get_command(commands())) if name not in listed] == []
+
+
+@pytest.mark.parametrize("name", ["README.md", "CHANGELOG.md"])
+def test_links_into_the_manual_lead_somewhere(name):
+    links = re.findall(r"\]\((docs/[^)#]+)#?([^)]*)\)", (ROOT / name).read_text("utf-8"))
+    assert links
+    for path, anchor in links:
+        assert (ROOT / path).is_file(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (ROOT / path).read_text("utf-8"), re.M)
+            assert anchor in [slugify(heading, "-") for heading in headings], (path, anchor)
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
