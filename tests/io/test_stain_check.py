@@ -63,7 +63,7 @@ def test_an_overruled_slide_is_tiled_whatever_its_colours(tmp_path, order):
     assert tiles.n_obs == 4 and is_h_and_e(tiles) and tells_of_it(tiles)
 
 
-def test_the_choice_is_kept_in_results_and_feature_files(tmp_path):
+def test_the_choice_is_kept_in_results_feature_files_and_reports(tmp_path):
     path = slides.write_slide(tmp_path / "a.tif", BROWN)
     tiles = pathlens.embed_slide(path, encoder="texture", stain_check=False)
     pathlens.write_result(tiles, tmp_path / "a.h5ad")
@@ -73,6 +73,9 @@ def test_the_choice_is_kept_in_results_and_feature_files(tmp_path):
         pathlens.read_features(tmp_path / "a.h5"),
     ):
         assert tells_of_it(read) and tile_slide(read).n_obs == 4
+    pathlens.label_spots(tiles, ["Tumour"] * 4)
+    pathlens.export_result(tiles, tmp_path / "a.html")
+    assert "stain check was overruled" in (tmp_path / "a.html").read_text("utf-8")
 
 
 def test_a_slide_that_passes_is_not_affected(tmp_path):

@@ -42,6 +42,18 @@ def test_a_cohort_of_sections_holds_patients_out_whole(tmp_path):
     assert "384 spots in 5 held-out patients" in model.card.performance()
 
 
+def test_the_stain_check_can_be_overruled_in_training_and_prediction():
+    brown = section(48, 20)
+    images = brown.uns["spatial"]["made_up"]["images"]
+    images["hires"] = images["hires"][..., [0, 2, 1]]
+    with pytest.raises(PathlensError, match="--no-stain-check"):
+        train_from_sections([brown], **HOW)
+    model = train_from_sections([brown], stain_check=False, **HOW)
+    with pytest.raises(PathlensError, match="--no-stain-check"):
+        predict_subtype(brown, model)
+    assert predict_subtype(brown, model, stain_check=False).obs["basal_probability"].notna().any()
+
+
 def test_a_sharp_slide_is_seen_as_coarsely_as_the_sections_were(model, tmp_path):
     adata = section(12, 12, seed=1)
     coarse = Image.fromarray(adata.uns["spatial"]["made_up"]["images"]["hires"])

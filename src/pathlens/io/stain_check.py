@@ -80,14 +80,14 @@ def check_h_and_e(adata: AnnData) -> None:
 
 
 def note_stain(adata: AnnData) -> None:
-    """Tell of a failed check in the notes. A slide has no other notes on its image."""
+    """Tell of a failed check in the notes. A section's outlast the notes on its image."""
     record, reason = keys.section_record(adata), _failure(adata)
-    notes = [] if record["platform"] == "slide" else [*map(str, record["image_notes"])]
-    if reason and record.get("stain_overruled"):
-        notes.append(_OVERRULED.format(reason))
+    overruled = record.get("stain_overruled")
+    note = _OVERRULED.format(reason) if overruled else _REFUSAL.format(record["name"], reason)
+    if record["platform"] == "slide":
+        record["image_notes"] = [note] if reason else []
     elif reason:
-        notes.append(_REFUSAL.format(record["name"], reason))
-    record["image_notes"] = notes
+        record["notes"] = [*record["notes"], note]
 
 
 def _failure(adata: AnnData) -> str:

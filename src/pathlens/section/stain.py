@@ -107,7 +107,7 @@ def _densely_stained(pixels: np.ndarray) -> bool:
     colours = pixels.reshape(-1, 3).astype(np.float32)
     if (colours.max(axis=1) < 30).mean() > 0.08 or not colours.std(axis=0).all():
         return False
-    (_, red_green, red_blue), (_, _, green_blue), _ = np.corrcoef(colours.T)
+    red_green, red_blue, green_blue = np.asarray(np.corrcoef(colours.T))[np.triu_indices(3, 1)]
     light = colours.sum(axis=1)
     usual, thinnest = colours, colours[light >= np.percentile(light, 98)]
     paleness = [np.median(c.min(axis=1) / (c.max(axis=1) + 1)) for c in (usual, thinnest)]

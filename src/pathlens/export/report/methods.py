@@ -23,6 +23,7 @@ _NAMELESS = re.compile(
     rf"{_MATCHED}.*\."
     r"|.*[Tt]he domains come from expression.*"
     r"|The ([\d,]+ (?:bins|spots or cells)|tiles) were pooled into .*"
+    r"|The stain check was overruled: .*"
     r"|This section has thin layers, .*|Single spots or cells say little .*"
     r"|[\d,]+ of the [\d,]+ spots (have no counts, and no domain|lie outside the image)\."
 )
