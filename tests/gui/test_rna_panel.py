@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 from gui.user import texts
 from made_up.bulk_cohort import make_cohort, write_cohort
+from made_up.gdc import star_counts
 
 from pathlens.gui.docks.subtype.rna_panel import RnaPanel
 from pathlens.subtype.gene_module import read_module
@@ -51,6 +52,13 @@ def test_a_cohort_is_labelled_and_screened(user, panel, tmp_path):
     user.press(panel.expression.choose_btn.native, tmp_path / "calls.csv")
     assert not results.isVisible() and not panel.save_labels.isEnabled()
     assert "Only 0 of the 25" in run(user, panel, panel.run_label)
+
+    (folder := tmp_path / "download").mkdir()
+    for case, tpm in make_cohort()[0][:2].iterrows():
+        (folder / f"{case}.tsv").write_bytes(star_counts(tpm))
+    user.press(panel.choose_folder, folder)
+    assert "tpm_unstranded was read" in run(user, panel, panel.run_label)
+    assert panel.results.table.rows.rowCount() == 2
 
 
 def test_a_table_s_columns_are_offered_and_screening_is_cancelled(user, panel, tmp_path):

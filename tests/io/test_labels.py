@@ -32,6 +32,19 @@ def test_a_label_is_one_class_in_any_case(tmp_path):
     assert read(tmp_path, text) == ["Nécrose"] * 3
 
 
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ("Barcode,A\nAAAC-1,NA\nAAAG-1,Tumour\nAAAT-1,\n", ["NA", "Tumour", None]),
+        ('"","A"\n"AAAC-1","NA"\n"AAAG-1","Tumour"\n', ["NA", "Tumour", None]),
+        ('"","A"\n"AAAC-1",NA\n"AAAG-1","Tumour"\n', [None, "Tumour", None]),
+        ("barcode,sample,A\nAAAC-1,S1,Total\nAAAG-1,S1,b\nTotal,,2\n", ["Total", "b", None]),
+    ],
+)
+def test_what_is_a_class(tmp_path, text, labels):
+    assert read(tmp_path, text) == labels
+
+
 def test_a_column_is_chosen_by_name(tmp_path):
     assert read(tmp_path, "barcode,A,B\nAAAC-1,a,b\n", "b") == ["b", None, None]
 

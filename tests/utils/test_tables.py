@@ -29,6 +29,7 @@ def read(tmp_path, text, name="table.csv", **options):
         "\ufeffGENE;Score\r\nNA;1,5\r\n007;-2\r\nTP53;0,25\r\n",
         "My genes, by score\n\n Log_Fold \t Symbol \n1.5\t NA\n\t\n-2\t007\n0.25\tTP53 \n\n",
         '"","gene","score",\n1,"NA","1.5",\n2,"007",-2,\n3,TP53,2.5e-1,',
+        "gene,score\nNA,1.5\n007,-2\nTP53,0.25\nTotal,-0.25\nMean:,#DIV/0!\n",
         "gene   score\rNA  1.5\r007 -2\rgene score\rTP53 0.25",
     ],
 )

@@ -10,7 +10,11 @@ from pathlens.utils.atomic import check_outputs
 from pathlens.utils.errors import PathlensError
 
 BulkTable = Annotated[
-    Path, Argument(help="Bulk RNA as genes x samples or the reverse: CSV, TSV or .xlsx.")
+    Path,
+    Argument(
+        help="Bulk RNA as genes x samples or the reverse (CSV, TSV or .xlsx), or a folder with a "
+        "file for each sample."
+    ),
 ]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
-from pathlens.io.labels import NO_LABEL
+from pathlens.io.labels import NO_LABEL, NO_VALUE
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import StrPath
 from pathlens.utils.tables import read_table
@@ -100,7 +100,7 @@ def read_cohort(path: StrPath, *, label_column: str | None = None) -> Cohort:
                 name,
                 _beside(path, cells["path"]),
                 _given(cells["patient"]),
-                _given(cells[label]),
+                _given(cells[label], NO_LABEL),
                 _given(cells["confidence"]),
                 _pixel_size(_given(cells["mpp"]), where),
                 _beside(path, cells["image"]) if _given(cells["image"]) else None,
@@ -112,8 +112,8 @@ def read_cohort(path: StrPath, *, label_column: str | None = None) -> Cohort:
     return Cohort(path, rows, table.drop(columns=list(columns), errors="ignore"))
 
 
-def _given(cell: str) -> str:
-    return "" if cell.casefold() in NO_LABEL else cell
+def _given(cell: str, missing: tuple[str, ...] = NO_VALUE) -> str:
+    return "" if cell.casefold() in missing else cell
 
 
 def _beside(table: Path, cell: str) -> Path:

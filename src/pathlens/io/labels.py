@@ -11,13 +11,16 @@ from pathlens.utils.errors import PathlensError, not_among
 from pathlens.utils.files import StrPath
 from pathlens.utils.tables import read_table
 
-NO_LABEL = ("", "na", "n/a", "nan", "unlabelled", "unlabeled")
+NO_LABEL = ("", "n/a", "#n/a", "nan", "unlabelled", "unlabeled")
+NO_VALUE = (*NO_LABEL, "na")
+"""NA may be a class, such as normal adjacent tissue, but is no patient, number or file."""
 _BARCODE = {"barcode": ("barcodes", "spot", "spot_id", "tile", "id", "")}
 _POSITION = re.compile(r"(?i)[xy](_(um|px))?|pixel_[xy]|pxl_.*|array_(row|col)|in_tissue")
+_SECTION = re.compile(r"(?i)(sample|library|section|slide)(.?(id|name))?|orig.ident")
 
 
 def read_label_table(path: Path) -> tuple[pd.Series, pd.DataFrame]:
-    """The barcodes, and the columns that may be labels: not positions, and not empty."""
+    """The barcodes, and the columns that may be labels: not positions, and samples' ids last."""
     table = read_table(path, _BARCODE, others=True)
     table = table[table["barcode"] != ""].copy()
     if table.empty:
@@ -26,7 +29,7 @@ def read_label_table(path: Path) -> tuple[pd.Series, pd.DataFrame]:
     wanted = [name for name in table if not _POSITION.fullmatch(name) and table[name].any()]
     if not wanted:
         raise PathlensError(f"{path.name} has no labels. Put them in a column beside the barcodes.")
-    return barcodes, table[wanted]
+    return barcodes, table[sorted(wanted, key=lambda name: bool(_SECTION.fullmatch(name)))]
 
 
 def check_label_column(column: str | None, labels: object) -> None:
@@ -38,7 +41,7 @@ def read_labels(path: StrPath, spots: pd.Index, column: str | None = None) -> pd
     """Read a label for each spot from a table of barcodes, such as Loupe saves.
 
     Labels that differ only in letter case or spaces count as one. The barcodes may have another
-    suffix than the spots'.
+    suffix than the spots'. NA is a label, unless R's `write.csv` wrote it for a missing one.
 
     Parameters
     ----------
@@ -47,7 +50,7 @@ def read_labels(path: StrPath, spots: pd.Index, column: str | None = None) -> pd
     spots
         The section's `obs_names`.
     column
-        The column of labels. By default, the first that holds neither barcodes nor positions.
+        The column of labels. By default, the first that holds no barcodes, positions or sample ids.
 
     Returns
     -------

@@ -10,7 +10,8 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from pathlens.io.labels import NO_LABEL
+from pathlens.io.geo_series import series_samples
+from pathlens.io.labels import NO_VALUE
 from pathlens.utils.errors import PathlensError, not_among
 from pathlens.utils.files import StrPath, translate_read_errors
 from pathlens.utils.subtypes import PDAC
@@ -22,13 +23,15 @@ _CLASSICAL = re.compile(
     r"(pure)?classic(al)?(like)?[ab]?|(pancreatic)?progenitor|no[nt]basal(like)?"
 )
 _UNDECIDED = (
-    *NO_LABEL,
-    *("#n/a", "null", "unknown", "?", "no call", "indeterminate", "intermediate", "hybrid"),
+    *NO_VALUE,
+    *("null", "unknown", "?", "no call", "indeterminate", "intermediate", "hybrid"),
 )
 _YES = ("1", "1.0", "true", "yes", "positive", "pos", "high", "+")
+_NO = ("false", "no", "negative", "neg", "low")
 _SAMPLE = ("sample_id", "sample_name", "id", "barcode", "name", "case", "case_id", "specimen")
 _PATIENT = ("patient", "patient_id", "subject", "donor", "bcr_patient_barcode")
 _LABEL = ("label", "call", "subtype", "moffitt", "class", "group")
+_BAM_ENDING = re.compile(r"(?i)([._]?(aligned|sorted\w*|out|dedup|markdup))*\.bam$")
 _TCGA_TUMOUR = re.compile(r"(tcga[a-z\d]{6})0\d.*")
 
 
@@ -46,6 +49,8 @@ def read_sample_table(path: StrPath) -> pd.DataFrame:
     """Every column as text. The first holds ids."""
     path = Path(path).expanduser()
     with translate_read_errors(path, "a table"):
+        if (series := series_samples(path)) is not None:
+            return series
         rows = [cells for way in ways_to_read(path) for _, cells in way.top if any(cells[1:])]
     # Where no column has a usual name, the first is taken.
     return read_table(path, {"sample": (*_SAMPLE, *_PATIENT, "", *chain(*rows[:1]))}, others=True)
@@ -53,12 +58,14 @@ def read_sample_table(path: StrPath) -> pd.DataFrame:
 
 def two_class_columns(table: pd.DataFrame) -> list[str]:
     """The columns that hold two classes: first those named like a label, then PDAC's."""
-    ranks = {}
+    ranks, doubtful = {}, set()
     for name in table.columns[1:]:
         with suppress(PathlensError):
             names = two_classes(table[name])[1]
             ranks[name] = (plain_word(name) not in _LABEL, names != PDAC)
-    return sorted(ranks, key=ranks.__getitem__)
+            if "NA" in names and plain_word(name) not in _LABEL:
+                doubtful.add(name)  # more likely one value with gaps
+    return sorted([name for name in ranks if name not in doubtful] or ranks, key=ranks.__getitem__)
 
 
 def read_sample_labels(path: StrPath, samples: pd.Index, column: str | None = None) -> SampleLabels:
@@ -88,7 +95,7 @@ def read_sample_labels(path: StrPath, samples: pd.Index, column: str | None = No
     patient = own.to_series()
     for name in rows.columns[rows.columns.map(plain_word).isin(map(plain_word, _PATIENT))][:1]:
         given = rows[name].str.casefold().groupby(level=0).first()[own]
-        patient = given.mask(given.isin(NO_LABEL), patient.to_numpy())
+        patient = given.mask(given.isin(NO_VALUE), patient.to_numpy())
     return SampleLabels(
         pd.Series(first[own].to_numpy() == 1, samples, name=column),
         names,
@@ -120,12 +127,19 @@ def _match(table: pd.DataFrame, samples: pd.Index) -> tuple[pd.Series, pd.Index]
     def case(name: str) -> str:
         return _TCGA_TUMOUR.sub(r"\1", loose(name))
 
+    def run(name: str) -> str:
+        """featureCounts names its columns after the files of reads."""
+        folders, _, file = name.replace("\\", "/").rpartition("/")
+        return loose(_BAM_ENDING.sub("", file) or folders.rpartition("/")[2])
+
     def overlap(pair: tuple[pd.Series, pd.Index]) -> int:
         return int(pair[1].isin(pair[0][pair[0] != ""]).sum())
 
     spellings: list[Callable[[str], str]] = [str]
     if samples.map(loose).is_unique:  # else 1-11 would pass for 11-1
         spellings += [loose, case]
+    if samples.map(run).is_unique:
+        spellings.append(run)
     # A column of ages or grades may match numbered samples by chance.
     known = [*map(plain_word, ("sample", *_SAMPLE, *_PATIENT))]
     columns = [
@@ -141,7 +155,8 @@ def two_classes(labels: pd.Series, source: str = "The table") -> tuple[pd.Series
     """1.0 for the first class, 0.0 for the second and NaN for no label; and the classes' names.
 
     Basal-like comes before classical, under any usual spelling. Of other pairs, 1, yes or positive
-    comes first, or else the first in the alphabet. Letter case does not count.
+    comes first, or else the first in the alphabet. Letter case does not count. NA is no label,
+    unless it stands beside only one other, which is no subtype, number or tick.
     """
     text = labels.astype(object).where(labels.notna(), "").map(str)
     text = text.map(lambda word: " ".join(normalize("NFKC", word).split()))
@@ -150,6 +165,9 @@ def two_classes(labels: pd.Series, source: str = "The table") -> tuple[pd.Series
     for key, word in zip(classes, text, strict=True):
         if key:
             written.setdefault(key, word)
+    lone = next(iter(written)) if len(written) == 1 else ""
+    if lone[:1].isalpha() and lone not in (*PDAC, *_YES, *_NO) and (text == "NA").any():
+        classes, written["na"] = classes.mask(text == "NA", "na"), "NA"
     if len(written) != 2:
         found = f"{len(written)}: {format_names(list(written.values()))}" if written else "none"
         raise PathlensError(

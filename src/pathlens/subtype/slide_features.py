@@ -169,7 +169,7 @@ def slide_table(path: Path, columns: Sequence[str] | None = None) -> pd.Series:
 def slide_rows(path: Path, columns: Sequence[str] | None) -> pd.DataFrame:
     """As `slide_table`, for any number of slides, by their names or else their lines."""
     try:
-        table = read_table(path, _LONG, numeric=["value"])
+        table = read_table(path, _LONG, numeric=["value"], totals=True)  # may name a feature
     except PathlensError:
         if columns is None:
             raise

@@ -8,9 +8,10 @@ import pandas as pd
 
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import StrPath, translate_read_errors
-from pathlens.utils.tables.rows import Row, plain_word, to_numbers, ways_to_read
+from pathlens.utils.tables.rows import Row, is_total, plain_word, to_numbers, ways_to_read
 
 _UNSPLIT = re.compile(r"[\t,;|]")  # in a header, the sign of a wrong separator
+_TALLY = re.compile(r"(?i)(n\s*=\s*)?[-+]?\d[\d.,e+%-]*( .*)?|=.*|#.*[!?]|-|")
 
 
 def read_table(
@@ -21,6 +22,7 @@ def read_table(
     numeric: Collection[str] = (),
     headerless: bool = False,
     others: bool = False,
+    totals: bool = False,
 ) -> pd.DataFrame:
     """Read some columns of a table, indexed by line number so that messages can point at a row.
 
@@ -28,14 +30,17 @@ def read_table(
     case, spaces and punctuation do not count. Those in `optional` are left out when absent. Those
     in `numeric` become floats. The rest stay text, stripped, with "" for an empty cell, so that a
     gene called NA keeps its name. With `headerless`, a table without a header is taken to hold the
-    columns in the order given. With `others`, the remaining named columns follow, as text.
+    columns in the order given. With `others`, the remaining named columns follow, as text. A row
+    of totals is left out, unless `totals`. NA is text, unless R wrote it for a missing value.
     """
     path = Path(path)
     required = [name for name in columns if name not in optional]
     with translate_read_errors(path, "a table"):
         readings = list(ways_to_read(path))
-        for separator, top, rest, _ in readings:
-            for at, (_, header) in enumerate(top):
+        for separator, top, rest, lines in readings:
+            for at, (line, header) in enumerate(top):
+                if all(cells[0].startswith("#") for _, cells in top[at : at + 2]):
+                    continue  # as cBioPortal describes its columns, above their names
                 places = _find_columns(path, header, columns, required)
                 if places and others and sum(map(bool, header[1:])) == 0:
                     continue  # a title, or the wrong separator
@@ -45,7 +50,9 @@ def read_table(
                     if others:
                         places |= _other_columns(path, header, places)
                     rows = [row for row in (*top[at + 1 :], *rest) if row[1] != header]
-                    return _frame(path, rows, places, len(header), numeric, separator)
+                    rows = rows if totals else [row for row in rows if not _sums_up(row[1])]
+                    table = _frame(path, rows, places, len(header), numeric, separator)
+                    return table.replace("NA", "") if _by_r(lines, line) else table
         for separator, top, rest, _ in readings if headerless else ():
             for at, (_, cells) in enumerate(top):
                 places = dict(zip(columns, range(len(cells)), strict=False))
@@ -67,6 +74,17 @@ def read_table(
         f"{path.name} needs a header row that names these columns: {wanted}. "
         f"It starts with: {' '.join(seen)[:80]}"
     )
+
+
+def _sums_up(cells: list[str]) -> bool:
+    first = next(filter(None, cells))
+    return is_total(first) and all(map(_TALLY.fullmatch, cells[cells.index(first) + 1 :]))
+
+
+def _by_r(lines: Sequence[str], header: int) -> bool:
+    """R puts quotes around all text, the header's too, and none around a missing value."""
+    quoted = bool(lines) and lines[header - 1].startswith('"')
+    return quoted and not any('"NA"' in line for line in lines)
 
 
 def _wider_than_rest(header: list[str], rest: list[Row]) -> bool:

@@ -34,7 +34,7 @@ class MatrixTable:
         # On a tie, a comma is a decimal mark.
         self._separator, top, rest, lines = max(
             ways_to_read(path, separators),
-            key=lambda way: (_count_numbers(way.top), way.separator == ";"),
+            key=lambda way: (_fit(way), way.separator == ";"),
             default=Reading("", [], iter(())),
         )
         margin = min((next(at for at, cell in enumerate(row) if cell) for _, row in top), default=0)
@@ -43,6 +43,11 @@ class MatrixTable:
         self._rest = ((line, cells[margin:]) for line, cells in rest)
         # Beside semicolons a point may mark thousands, which only `to_numbers` sees.
         self._lines = () if margin or self._separator == ";" else lines
+
+    @property
+    def first_row(self) -> list[str]:
+        """Under the header, or else of the file. By it, a caller may know which `header` to set."""
+        return self._top[0][1] if self._top else []
 
     def holds_text(self, place: int) -> bool:
         """Whether a column starts with words, and no numbers."""
@@ -118,7 +123,7 @@ def _plain_chunk(lines: Sequence[str], separator: str, is_name: np.ndarray) -> C
     if any('"' in name or name.startswith("#") for name in names):
         return None
     with suppress(pa.ArrowInvalid):
-        numbers = pc.if_else(pc.is_in(numbers, pa.array(["", "NA"])), "nan", numbers)
+        numbers = pc.if_else(pc.is_in(numbers, pa.array(["", "NA", "null"])), "nan", numbers)
         if not np.isinf(values := numbers.cast("float64").to_numpy()).any():
             return np.array(names, object).reshape(len(rows), -1), values.reshape(len(rows), -1)
     return None
@@ -132,6 +137,19 @@ def _count_numbers(rows: list[Row]) -> int:
     return sum(bool(_NUMBER.fullmatch(cell)) for _, cells in rows for cell in cells[1:200])
 
 
+def _fit(way: Reading) -> tuple[bool, int]:
+    """Numbers alone would mislead where cells hold lists of them, as featureCounts' exons do."""
+    header, rows = _split_header(way.top, way.separator)
+    filled = sum(len(cells) == len(header) for _, cells in rows)
+    return 2 * filled > len(rows), _count_numbers(way.top)
+
+
+def _is_nameless(cells: list[str], above: list[str]) -> bool:
+    """Whether a row without a name is data, as cBioPortal's first genes are, and no header."""
+    fuller = sum(map(bool, above)) > sum(map(bool, cells))
+    return not cells[0] and bool(above[0]) and is_corner(above[0]) and fuller
+
+
 def _split_header(top: list[Row], separator: str) -> tuple[list[str], list[Row]]:
     """The header, which is the row above the first that has a name and numbers, and the rest."""
     top = [row for row in top if any(row[1][1:]) or not row[1][0].startswith("#")]
@@ -139,7 +157,9 @@ def _split_header(top: list[Row], separator: str) -> tuple[list[str], list[Row]]
     filled = [at for at, (_, row) in enumerate(top) if len(row) < 2 or not _all_missing(row[1:])]
     for above, at in pairwise(filled):
         header, cells = top[above][1], top[at][1]
-        if not _count_numbers([top[at]]) or is_corner(cells[0]):
+        if not _count_numbers([top[at]]) or (
+            is_corner(cells[0]) and not _is_nameless(cells, header)
+        ):
             continue
         # Rows may end in a separator that the header lacks. Elsewhere it could be an empty cell.
         padded = header[-1] and not any(row[-1] for _, row in top[at:])
@@ -152,4 +172,4 @@ def _split_header(top: list[Row], separator: str) -> tuple[list[str], list[Row]]
             if _count_numbers([top[above]]) and not (is_corner(header[0]) or above_spots):
                 break
             return header, top[above + 1 :]
-    return [], []
+    return [], top

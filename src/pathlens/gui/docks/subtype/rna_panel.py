@@ -21,10 +21,10 @@ from pathlens.gui.workers.jobs import Job, Runner
 from pathlens.io.sample_labels import read_sample_table, two_class_columns
 from pathlens.utils.atomic import check_outputs
 from pathlens.utils.errors import PathlensError
-from pathlens.utils.progress import Progress
+from pathlens.utils.progress import Progress, Update
 from pathlens.utils.tables import write_table
 
-_TABLES = "Tables (*.csv *.tsv *.txt *.gct *.gz *.xlsx);;All files (*)"
+_TABLES = "Tables (*.csv *.tsv *.txt *.tab *.gct *.results *.gz *.xlsx);;All files (*)"
 _GMT = "Gene sets (*.gmt *.txt *.gz)"
 
 
@@ -62,11 +62,15 @@ class RnaPanel(QWidget):
         self.runner, self._column_reader = Runner(self), Runner(self)
         self._labelled: pd.DataFrame | None = None
         self._label_topics: dict[str, Topic] = {}
+        self._notes: list[str] = []
 
         tip = "A table of genes and samples, either way round"
         self.expression = PathField(
             "the expression table", _TABLES, "Genes by samples", label="RNA", tooltip=tip
         )
+        tip = "Choose a folder with a file for each sample, as downloaded from the GDC or GEO"
+        self.choose_folder = button("Folder…", self._choose_folder, tip)
+        self.expression.native.layout().addWidget(self.choose_folder)
         self.gene_sets = GeneSets()
         self.run_label = primary_button(
             "Label samples", self._label, "Call each sample's subtype from its genes"
@@ -100,6 +104,7 @@ class RnaPanel(QWidget):
         self.setLayout(footed(layout, self.progress, self.message))
 
         self.runner.changed.connect(self._sync)
+        self.runner.updated.connect(self._keep_note)
         self.expression.changed.connect(self._forget)
         self.labels.changed.connect(self._read_columns)
         self.column.hide()
@@ -113,6 +118,15 @@ class RnaPanel(QWidget):
         for widget in (self.expression.native, self.run_label, self.run_screen):
             widget.setEnabled(idle)
         self.save_labels.setEnabled(idle and self._labelled is not None)
+
+    def _choose_folder(self) -> None:
+        title = "Choose the folder with a file for each sample"
+        if chosen := QFileDialog.getExistingDirectory(self, title, self.expression.text):
+            self.expression.line_edit.value = chosen
+
+    def _keep_note(self, update: Update) -> None:
+        if update.note:
+            self._notes.append(update.note)
 
     def _forget(self) -> None:
         """One cohort's results must not pass for another's."""
@@ -141,6 +155,7 @@ class RnaPanel(QWidget):
         self, title: str, work: Callable[[Progress], Any], done: Callable[[Any], None]
     ) -> None:
         self.message.hide()
+        self._notes = []
         self.runner.start(Job(title, work, done, self.message.explain))
 
     def _label(self) -> None:
@@ -158,7 +173,7 @@ class RnaPanel(QWidget):
         def done(topics: dict[str, Topic]) -> None:
             self._label_topics, self._labelled = topics, topics["Labels"].table
             self.results.offer(topics)
-            self.message.say("\n".join(self._labelled.attrs["notes"]))
+            self.message.say("\n".join([*self._notes, *self._labelled.attrs["notes"]]))
 
         self._start("Labelling", work, done)
 
@@ -202,7 +217,7 @@ class RnaPanel(QWidget):
 
         def done(result: tuple[str, dict[str, Topic]]) -> None:
             self.results.offer(result[1] | self._label_topics)
-            self.message.say(f"{result[0]} Saved in {folder.name}.")
+            self.message.say(" ".join([*self._notes, result[0], f"Saved in {folder.name}."]))
             self.screened.emit(folder)
 
         self._start("Screening", work, done)
