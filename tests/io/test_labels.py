@@ -28,6 +28,7 @@ def test_tables_as_people_save_them(tmp_path, text):
 def test_a_label_is_one_class_in_any_case(tmp_path):
     text = "barcode,A\nAAAC-1,IN  SITU\nAAAG-1,In situ\nAAAT-1,In situ\n"
     assert read(tmp_path, text) == ["In situ"] * 3
+    assert read(tmp_path, "barcode,A\nAAAC-1,In\xa0situ\n")[0] == "In situ"
     text = "barcode,A\nAAAC-1,Ne\u0301crose\nAAAG-1,Nécrose\nAAAT-1,Nécrose\n"
     assert read(tmp_path, text) == ["Nécrose"] * 3
 

@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 import pandas as pd
 
 from pathlens.io.labels import NO_LABEL, NO_VALUE
+from pathlens.io.sample_choice import is_plain_id
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import StrPath
 from pathlens.utils.tables import read_table
@@ -26,6 +27,7 @@ _COLUMNS = {
     "name": ("id",),
     "sample": (),
     "annotations": (),
+    "drawn_on": (),
 }
 
 
@@ -50,6 +52,8 @@ class CohortRow:
     """Whether the table gave it its name, which is otherwise a file's."""
     annotations: Path | None = None
     """A table of barcodes and labels, or GeoJSON, that marks the tumour."""
+    drawn_on: str | None = None
+    """The image that the regions in `annotations` were drawn on."""
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,8 @@ def read_cohort(path: StrPath, *, label_column: str | None = None) -> Cohort:
     """Read a table whose paths are absolute, or relative to the table's folder.
 
     Only the column of paths is needed: `path`, `slide`, `features` or `section`. The others are
-    `patient`, `label` (or `label_column`), `confidence`, `mpp`, `image`, `name`, `sample` and
-    `annotations`.
+    `patient`, `label` (or `label_column`), `confidence`, `mpp`, `image`, `name`, `sample`,
+    `annotations` and `drawn_on`. Where a path has only one sample, `sample` just names the row.
     """
     path = Path(path).expanduser().absolute()
     label = label_column or "label"
@@ -89,24 +93,29 @@ def read_cohort(path: StrPath, *, label_column: str | None = None) -> Cohort:
     except PathlensError:  # `others` takes a header of one column for a title
         table = read_table(path, columns, optional=optional)
     known = table.reindex(columns=list(columns), fill_value="")
-    rows = []
+    rows, listed = [], Counter(known["path"])
     for (line, cells), name in zip(known.iterrows(), _names(known), strict=True):
         where = f"Line {line} of {path.name}"
         if not cells["path"]:
             raise PathlensError(f"{where} names no file. Fill it in, or remove the row.")
+        source, sample = _beside(path, cells["path"]), cells["sample"] or None
+        # Two rows of one path mean two samples, and must not both get the only one.
+        if sample and listed[cells["path"]] == 1 and is_plain_id(source, sample):
+            sample = None
         rows.append(
             CohortRow(
                 int(line),
                 name,
-                _beside(path, cells["path"]),
+                source,
                 _given(cells["patient"]),
                 _given(cells[label], NO_LABEL),
                 _given(cells["confidence"]),
                 _pixel_size(_given(cells["mpp"]), where),
                 _beside(path, cells["image"]) if _given(cells["image"]) else None,
-                cells["sample"] or None,
+                sample,
                 bool(cells["name"]),
                 _beside(path, cells["annotations"]) if _given(cells["annotations"]) else None,
+                _given(cells["drawn_on"]) or None,
             )
         )
     return Cohort(path, rows, table.drop(columns=list(columns), errors="ignore"))

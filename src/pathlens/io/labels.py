@@ -68,7 +68,7 @@ def read_labels(path: StrPath, spots: pd.Index, column: str | None = None) -> pd
     if column is not None and column.casefold() not in names:
         raise not_among(f"{path.name} has no column {column}", table)
     labels = table[table.columns[0] if column is None else names[column.casefold()]]
-    labels = _spelled_alike(labels)
+    labels = _spelled_alike(labels.str.replace("\N{NO-BREAK SPACE}", " "))
     listed, own = pd.Index(barcodes), spots
     if not listed[labels.notna()].isin(own).all():
         listed, own = bare_barcodes(listed), bare_barcodes(own)

@@ -147,4 +147,6 @@ def _frame(
     for name in places:
         if name in numeric:
             table[name] = to_numbers(path, table[name], separator)
+        else:  # fixed-width exports pad with NULs, which HDF5 cannot store
+            table[name] = table[name].str.rstrip("\0 ")
     return table

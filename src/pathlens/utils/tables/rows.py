@@ -19,10 +19,11 @@ from pathlens.utils.tables.writing import unquoted
 SEPARATORS = "\t,;| "
 HEADER_ROWS = 50  # how far down a header is looked for
 
-_GEO_REMARK = re.compile(r'(?i)"?[!^](series|sample|platform|dataset|database|subset|annotation)')
+# GEO's lines about a table, and the fence around one that was copied from Markdown.
+_REMARK = re.compile(r'(?i)```|"?[!^](series|sample|platform|dataset|database|subset|annotation)')
 _TOTAL = re.compile(
-    r"(grand|sub|row|col|column)?(totals?|sums?|mean|average|median|gesamt|summe)"
-    r"(n\d+|counts?|reads|samples|cases|patients|slides)?"
+    r"(?i)((grand|sub|row|col|column)[ ._-]?)?(totals?|sums?|mean|average|median|gesamt|summe)"
+    r"[\W_]*(n\W*\d+|counts?|reads|samples|cases|patients|slides)?\W*"
 )
 
 Row = tuple[int, list[str]]  # line number and cells
@@ -48,7 +49,7 @@ def ways_to_read(path: Path, separators: str = SEPARATORS) -> Iterator[Reading]:
         yield from (Reading("", list(islice(rows, HEADER_ROWS)), rows) for rows in _sheets(path))
         return
     lines = io.StringIO(read_text(path), newline=None).readlines()
-    lines = ["\n" if _GEO_REMARK.match(line) else line for line in lines]
+    lines = ["\n" if _REMARK.match(line) else line for line in lines]
     for separator in separators:
         rows = split_rows(lines, separator)
         with suppress(csv.Error):  # under the wrong separator, a wide row is too long a cell
@@ -75,7 +76,7 @@ def _sheets(path: Path) -> Iterator[Iterator[Row]]:
         yield (
             (line, cells)
             for line, cells in enumerate(rows, 1)
-            if any(cells) and not _GEO_REMARK.match(cells[0])
+            if any(cells) and not _REMARK.match(cells[0])
         )
 
 
@@ -86,7 +87,7 @@ def plain_word(name: str) -> str:
 
 def is_total(name: str) -> bool:
     """Whether this is what a spreadsheet calls a row or column that sums up the others."""
-    return bool(_TOTAL.fullmatch(plain_word(name)))
+    return bool(_TOTAL.fullmatch(name))
 
 
 def to_numbers(path: Path, text: pd.Series, separator: str) -> pd.Series:
