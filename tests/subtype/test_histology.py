@@ -175,7 +175,7 @@ def test_other_features_are_refused(predict, how, words):
         ("scan3.h5", "other.h5", "Line 5 .* encoders differ"),
         ("scan3.h5", "cut.h5", "Line 5 .* cut.h5"),
         ("scan3.h5", "scan3.pt", "Line 5 .* PyTorch file"),
-        ("scan27.h5,Person-3,basal-like,low", "Total,28,,", "Total, .* rows that are no slide"),
+        ("scan27.h5,Person-3,basal-like,low", "Notes,28,,", "Notes, .* rows that are no slide"),
         ("scan3.h5", "cohort.csv", "rows of one kind"),
         ("Person-5,", ",", "Line 7 .* no patient"),
         ("Person-5,", "PERSON-6,", "both labels"),

@@ -66,7 +66,7 @@ class RnaPanel(QWidget):
 
         tip = "A table of genes and samples, either way round"
         self.expression = PathField(
-            "the expression table", _TABLES, "Genes by samples", label="RNA", tooltip=tip
+            "the expression table", _TABLES, "A table", label="RNA", tooltip=tip
         )
         tip = "Choose a folder with a file for each sample, as downloaded from the GDC or GEO"
         self.choose_folder = button("Folder…", self._choose_folder, tip)
@@ -173,7 +173,8 @@ class RnaPanel(QWidget):
         def done(topics: dict[str, Topic]) -> None:
             self._label_topics, self._labelled = topics, topics["Labels"].table
             self.results.offer(topics)
-            self.message.say("\n".join([*self._notes, *self._labelled.attrs["notes"]]))
+            calls, *remarks = self._labelled.attrs["notes"]
+            self.message.say("\n".join([calls, *self._notes, *remarks]))
 
         self._start("Labelling", work, done)
 
@@ -217,7 +218,7 @@ class RnaPanel(QWidget):
 
         def done(result: tuple[str, dict[str, Topic]]) -> None:
             self.results.offer(result[1] | self._label_topics)
-            self.message.say(" ".join([*self._notes, result[0], f"Saved in {folder.name}."]))
+            self.message.say(" ".join([result[0], *self._notes, f"Saved in {folder.name}."]))
             self.screened.emit(folder)
 
         self._start("Screening", work, done)
