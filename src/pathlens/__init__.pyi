@@ -59,6 +59,7 @@ from .io.annotation_import import import_annotations as import_annotations
 from .io.bulk_expression import read_expression as read_expression
 from .io.discover import SeveralSamples as SeveralSamples
 from .io.labels import read_labels as read_labels
+from .io.region_placement import ImageChoiceNeeded as ImageChoiceNeeded
 from .io.stain_check import is_h_and_e as is_h_and_e
 from .io.stain_check import overrule_stain_check as overrule_stain_check
 from .pathways import Collection as Collection

@@ -12,6 +12,7 @@ from shapely.geometry import shape
 
 from pathlens import annotate, edit_class, export_result, import_annotations, notes, regions
 from pathlens.annotations.record import Review
+from pathlens.section.image_frames import image_frame
 
 DESCRIPTION = "ANNOTATION_DESCRIPTION"
 
@@ -19,8 +20,9 @@ DESCRIPTION = "ANNOTATION_DESCRIPTION"
 class QuPath:
     """It keeps names and metadata, adds an id, and keeps neither the order nor the first corner."""
 
-    def __init__(self, adata, path, seed=0):
-        export_result(adata, path)
+    def __init__(self, adata, path, seed=0, image="full"):
+        export_result(adata, path, for_image=image)
+        self.in_pixels = image_frame(adata, image).from_full
         self.path, self.rng = path, np.random.default_rng(seed)
         self.objects = json.loads(path.read_text())["features"]
 
@@ -31,11 +33,12 @@ class QuPath:
         self[old]["properties"]["classification"] = {"name": new, "color": [200, 0, 0]}
 
     def reshape(self, name, geometry):
-        self[name]["geometry"] = geometry.__geo_interface__
+        self[name]["geometry"] = self.in_pixels(geometry).__geo_interface__
 
     def draw(self, name, geometry, **metadata):
         properties = {"classification": {"name": name, "color": [0, 9, 0]}, "metadata": metadata}
-        self.objects.append({"geometry": geometry.__geo_interface__, "properties": properties})
+        outline = self.in_pixels(geometry).__geo_interface__
+        self.objects.append({"geometry": outline, "properties": properties})
 
     def into(self, adata):
         written = []
@@ -47,9 +50,9 @@ class QuPath:
         return adata
 
 
-@pytest.fixture(params=range(3))
+@pytest.fixture(params=list(enumerate(["full", "hires", "lowres"])), ids=str)
 def qupath(request, tmp_path):
-    return lambda adata: QuPath(adata, tmp_path / "Jane Roe.geojson", request.param)
+    return lambda adata: QuPath(adata, tmp_path / "Jane Roe.geojson", *request.param)
 
 
 def test_changed_domains_come_back_under_what_was_drawn_in_them(qupath):

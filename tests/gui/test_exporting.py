@@ -65,7 +65,8 @@ def test_the_page_exports_what_is_chosen(user, results, tmp_path):
             page.other.what.value = what
         return saved(user, page, page.run, tmp_path / name)
 
-    assert export("geojson", "a") == "Exported a.geojson."
+    said = "Exported a.geojson. The export lines up with the full-resolution image."
+    assert export("geojson", "a") == said
     assert kinds(tmp_path / "a.geojson") == {"domain", "annotation"}
     assert "already exists" in export("geojson", "a", "Annotations")
     export("geojson", "a.geojson", "Annotations")

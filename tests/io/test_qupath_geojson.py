@@ -1,4 +1,5 @@
 import json
+import math
 from contextlib import suppress
 
 import pytest
@@ -7,9 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pathlens.io.qupath_geojson import read_geojson
+from pathlens.io.region_file import stacked
 from pathlens.utils.errors import PathlensError
 
 BOX = shapely.box(0, 0, 4, 2).__geo_interface__
+
+
+def regions_of(path):
+    return stacked(read_geojson(path).objects)
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +24,7 @@ def read(tmp_path_factory):
 
     def read(content):
         path.write_text(content if isinstance(content, str) else json.dumps(content), "utf-8-sig")
-        return read_geojson(path)
+        return regions_of(path)
 
     return read
 
@@ -29,12 +35,12 @@ def feature(geometry=BOX, **properties):
 
 def test_qupaths_own_files(data):
     folder = data / "formats" / "qupath"
-    drawn = read_geojson(folder / "qupath05.geojson", (100, 0))
+    drawn = regions_of(folder / "qupath05.geojson")
     assert [(f.name, f.colour) for f in drawn][:2] == [("UT", "#ff0000"), ("I", "#ff0000")]
-    assert drawn[0].geometry.exterior.coords[0] == (9009, 6277)
-    cells = read_geojson(folder / "test_cell_detections.geojson")
+    assert drawn[0].geometry.exterior.coords[0] == (8909, 6277)
+    cells = regions_of(folder / "test_cell_detections.geojson")
     assert (cells[0].name, cells[0].colour) == ("Other", "#008080")
-    mixed = read_geojson(folder / "annotated_regions_Qupath.geojson")
+    mixed = regions_of(folder / "annotated_regions_Qupath.geojson")
     assert {f.geometry.geom_type for f in mixed} == {"Polygon", "Point"}
 
 
@@ -46,6 +52,11 @@ def test_qupaths_own_files(data):
         ({"classification": {"name": "T", "colorRGB": -3670016}}, ("T", "#c80000", "")),
         ({"classification": {"names": ["T", "+"], "color": [1, 2, 3]}}, ("T: +", "#010203", "")),
         ({"classification": None, "name": 7, "metadata": {"note": "n"}}, ("7", "", "n")),
+        ({"label": "TILs", "group": "Immune"}, ("TILs", "", "")),
+        ({"label": {"value": "TILs", "fontSize": 3}, "name": "left"}, ("TILs", "", "left")),
+        ({"label": {"value": ""}, "group": "Immune"}, ("Immune", "", "")),
+        ({"label": 0}, ("0", "", "")),
+        ({"classification": "T", "label": 17}, ("T", "", "")),
     ],
 )
 def test_classes_colours_and_notes(read, properties, expected):
@@ -95,8 +106,8 @@ def test_no_region_hides_one_inside_it_and_no_cell_hides_a_class(read):
         return feature(shapely.box(-side, -side, side, side).__geo_interface__, **properties)
 
     listed = [square(2, name="Necrosis"), square(9, name="Tissue"), square(5, name="Tumour")]
-    stacked = ["Unclassified", "Tissue", "Tumour", "Necrosis"]
-    assert [f.name for f in read([*listed, square(1, objectType="detection")])] == stacked
+    expected = ["Unclassified", "Tissue", "Tumour", "Necrosis"]
+    assert [f.name for f in read([*listed, square(1, objectType="detection")])] == expected
     ours = [square(side, name=str(side), metadata={"pathlens": "annotation"}) for side in (2, 9)]
     assert [f.name for f in read(ours)] == ["2", "9"]
 
@@ -121,3 +132,11 @@ def test_the_objects_within_a_hierarchy_are_read(read):
     inner = feature(shapely.box(1, 1, 2, 2).__geo_interface__, name="Inner")
     root = feature({}, objectType="root", childObjects=[feature(name="A", childObjects=[inner])])
     assert [f.name for f in read(root)] == ["A", "Inner"]
+
+
+def test_the_digital_slide_archives_turned_ellipse_fills_its_box(read):
+    corners = [[0, 0, 0], [8, 6, 0], [5, 10, 0], [-3, 4, 0], [0, 0, 0]]
+    (found,) = read(feature({"type": "Polygon", "coordinates": [corners]}, type="ellipse"))
+    assert found.geometry.area == pytest.approx(math.pi * 5 * 2.5, rel=1e-3)
+    assert shapely.Polygon(corners).buffer(1e-6).covers(found.geometry)
+    assert not found.geometry.has_z

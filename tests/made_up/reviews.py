@@ -1,5 +1,6 @@
 """Made-up results to review."""
 
+import json
 from io import BytesIO
 
 import numpy as np
@@ -27,6 +28,22 @@ def result(adata=None):
     band, x = adata.obs["band"].to_numpy(), adata.obsm["spatial"][:, 0]
     set_result(adata, band, np.column_stack([band * 5, x > np.quantile(x, 0.7)]), 0.9)
     return adata
+
+
+def nearly_full_size():
+    """As with CytAssist, whose hires image is two thirds of the full one."""
+    adata = sections.visium(12, 16, image=False)
+    entry = adata.uns["spatial"]["made_up"]
+    entry["scalefactors"]["tissue_hires_scalef"] = 2 / 3
+    entry["images"]["hires"] = sections.picture(adata, scale=2 / 3)
+    return result(adata)
+
+
+def write_regions(path, geometry, scale=1, beside=()):
+    """One region of the class Drawn, on an image of that scale, after the features `beside`."""
+    outline = shapely.transform(geometry, lambda xy: xy * scale).__geo_interface__
+    path.write_text(json.dumps([*beside, {"geometry": outline, "properties": {"label": "Drawn"}}]))
+    return path
 
 
 def tiles(side, columns, rows, offset=(0, 0)):

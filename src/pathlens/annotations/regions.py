@@ -44,7 +44,7 @@ class Region:
 
 
 def regions(adata: AnnData) -> list[Region]:
-    """List the regions that were drawn, or imported from GeoJSON.
+    """List the regions that were drawn, or imported from GeoJSON or XML.
 
     Marks of spots, such as picked domains and imported tables, have no region.
 

@@ -42,6 +42,13 @@ By = Annotated[
 LabelColumn = Annotated[
     str | None, Option(metavar="NAME", help="Which column of labels. [default: the first]")
 ]
+DrawnOn = Annotated[
+    str | None,
+    Option(
+        metavar="full|hires|lowres",
+        help="The image that regions were drawn on, if they fit several and the file does not say.",
+    ),
+]
 Tumour = Annotated[
     list[str] | None,
     Option(

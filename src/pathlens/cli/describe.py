@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import pathlens
-from pathlens.cli.app import By, LabelColumn, Overwrite, app
+from pathlens.cli.app import By, DrawnOn, LabelColumn, Overwrite, app
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.process import import_plain_anndata
 
@@ -24,9 +24,11 @@ def describe(
         Path, Option("--output", "-o", metavar="OUT.csv", help="A row for each group and pathway.")
     ],
     labels: Annotated[
-        Path | None, Option(metavar="FILE.csv", help="Barcodes and labels: the groups.")
+        Path | None,
+        Option(metavar="FILE", help="Barcodes and labels, or drawn regions: the groups."),
     ] = None,
     label_column: LabelColumn = None,
+    drawn_on: DrawnOn = None,
     by: By = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -40,7 +42,8 @@ def describe(
         raise PathlensError(f"The table is saved as CSV. Choose a name such as {output.stem}.csv.")
     check_outputs([output], overwrite, result.expanduser(), labels)
 
-    from pathlens.io.labels import check_label_column, read_label_table, read_labels
+    from pathlens.io.annotation_import import importable_columns, read_spot_labels
+    from pathlens.io.labels import check_label_column
     from pathlens.io.results import check_not_input
     from pathlens.stats.cards.table import card_table
     from pathlens.stats.data import Groups, StatsData
@@ -55,10 +58,10 @@ def describe(
         check_not_input(output, (), adata)
         groups: Groups = by or keys.DOMAIN
         if labels is not None:
-            if by in adata.obs and by not in read_label_table(labels)[1]:
+            if by in adata.obs and by not in importable_columns(labels):
                 progress.report("Reading the labels", note=f"--by {by} takes the labels' place.")
             else:
-                groups = read_labels(labels, adata.obs_names, label_column or by)
+                groups = read_spot_labels(labels, adata, label_column or by, drawn_on, progress)
         data = StatsData(adata, groups, progress=progress)
         table = card_table(data)
     check_outputs([output], overwrite)  # another run may have written here meanwhile

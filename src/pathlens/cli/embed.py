@@ -38,7 +38,7 @@ def embed(
         float | None, Option(metavar="X", help="A tile's side in microns. [default: 112]")
     ] = None,
     regions: Annotated[
-        Path | None, Option(metavar="FILE", help="Only the tiles in this GeoJSON's regions.")
+        Path | None, Option(metavar="FILE", help="Only the tiles in these regions: GeoJSON or XML.")
     ] = None,
     keep_blurred: Annotated[
         bool, Option("--keep-blurred", help="Also keep tiles that are out of focus.")

@@ -64,7 +64,15 @@ def export(
     ] = False,
     downsample: Annotated[
         float | None,
-        Option(metavar="X", help="Original pixels along a side of an .ome.tif's pixel."),
+        Option(metavar="X", help="An .ome.tif's pixel, in the original's or --for-image's."),
+    ] = None,
+    for_image: Annotated[
+        str | None,
+        Option(
+            metavar="full|hires|lowres",
+            help="The image that a .geojson or .ome.tif lines up with. [default: the attached "
+            "image, or else hires, or else lowres]",
+        ),
     ] = None,
     image: Image = None,
     overwrite: Overwrite = False,
@@ -81,7 +89,7 @@ def export(
         "downsample": downsample,
         "outline": outline,
     }
-    options |= {"field": field, "side_by_side": side_by_side}
+    options |= {"field": field, "side_by_side": side_by_side, "for_image": for_image}
     is_case = len(results) > 1 or areas or bool(names)
     (check_case if is_case else check_export)(output.expanduser(), **options)
     if areas and format_of(output) != "csv":

@@ -1,29 +1,24 @@
 """`pathlens extend` and `pathlens compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import pathlens
-from pathlens.cli.app import Device, Overwrite, app
+from pathlens.cli.app import Device, DrawnOn, Overwrite, StainCheck, app
 from pathlens.cli.saving import save, take_edits
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.process import import_plain_anndata
-
-if TYPE_CHECKING:
-    from anndata import AnnData
-
-    from pathlens.utils.progress import Progress
 
 Result = Annotated[Path, Argument(help="A saved result of a section or a slide, or a section.")]
 Labels = Annotated[
     Path | None,
     Option(
         metavar="FILE",
-        help="Annotations to lay over the result's own: a table of barcodes and labels, or "
-        "QuPath GeoJSON.",
+        help="Annotations to lay over the result's own: a table of barcodes and labels, "
+        "GeoJSON, or the XML of ImageScope or ASAP.",
     ),
 ]
 Column = Annotated[
@@ -37,6 +32,7 @@ def extend(
     output: Annotated[Path, Option("--output", "-o", metavar="OUT.h5ad", help="The result.")],
     labels: Labels = None,
     label_column: Column = None,
+    drawn_on: DrawnOn = None,
     whole_tiles: Annotated[
         bool, Option("--whole-tiles", help="Map a slide's broad regions, and not its glands.")
     ] = False,
@@ -51,6 +47,7 @@ def extend(
     ] = None,
     encoder: Annotated[str | None, Option(metavar="NAME", help="As for pathlens embed.")] = None,
     weights: Annotated[Path | None, Option(metavar="FILE", help="As for pathlens embed.")] = None,
+    stain_check: StainCheck = True,
     device: Device = "auto",
     overwrite: Overwrite = False,
 ) -> None:
@@ -76,7 +73,9 @@ def extend(
     with terminal_progress() as progress:
         options: dict[str, Any] = {"encoder": network, "device": device, "progress": progress}
         adata = read_any(result, None, mpp, progress)
-        import_given(adata, labels, label_column, progress)
+        if not stain_check:
+            pathlens.overrule_stain_check(adata)
+        import_given(adata, labels, label_column, progress, drawn_on)
         take_edits(adata, output, progress)
         if saved:
             adata = pathlens.apply_classifier(adata, saved, **options)
@@ -106,6 +105,7 @@ def compare(
     second: Annotated[str | None, Argument(help="Another region. [default: the rest]")] = None,
     labels: Labels = None,
     label_column: Column = None,
+    drawn_on: DrawnOn = None,
     figure: Annotated[str, Option(metavar="png|svg|pdf", help="The figure's format.")] = "png",
     overwrite: Overwrite = False,
 ) -> None:
@@ -113,23 +113,17 @@ def compare(
     import_plain_anndata()
     from pathlens.cli.terminal import terminal_progress
     from pathlens.export.comparison import check_folder, write_comparison
+    from pathlens.io.annotation_import import import_given
     from pathlens.stats.compare import compare_regions
     from pathlens.utils.text import format_area
 
     check_folder(output, figure, overwrite, [result, labels])
     with terminal_progress() as progress:
-        adata = _read(result, labels, label_column, progress)
+        adata = pathlens.read_section(result, progress=progress)
+        import_given(adata, labels, label_column, progress, drawn_on)
         comparison = compare_regions(adata, first, second, progress=progress)
         write_comparison(comparison, output, figure=figure, overwrite=overwrite, progress=progress)
     sides = zip(comparison.names, map(format_area, comparison.regions["area_mm2"]), strict=True)
     compared = " with ".join(f"{name} ({area})" for name, area in sides)
     lines = (f"Compared {compared}.", comparison.summary, *comparison.notes, f"Saved to {output}.")
     print(*filter(None, lines), sep="\n")
-
-
-def _read(result: Path, labels: Path | None, column: str | None, progress: "Progress") -> "AnnData":
-    from pathlens.io.annotation_import import import_given
-
-    adata = pathlens.read_section(result, progress=progress)
-    import_given(adata, labels, column, progress)
-    return adata

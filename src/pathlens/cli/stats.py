@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import pathlens
-from pathlens.cli.app import By, LabelColumn, Overwrite, Seed, app
+from pathlens.cli.app import By, DrawnOn, LabelColumn, Overwrite, Seed, app
 from pathlens.utils.process import import_plain_anndata
 
 
@@ -19,11 +19,13 @@ def stats(
     labels: Annotated[
         Path | None,
         Option(
-            metavar="FILE.csv",
-            help="Barcodes and labels: the groups, against which the domains are evaluated.",
+            metavar="FILE",
+            help="Barcodes and labels, or drawn regions: the groups, against which the domains "
+            "are evaluated.",
         ),
     ] = None,
     label_column: LabelColumn = None,
+    drawn_on: DrawnOn = None,
     by: By = None,
     values: Annotated[
         str, Option(metavar="attention|activity", help="The scores that are compared by group.")
@@ -55,6 +57,7 @@ def stats(
             by=by,
             labels=labels,
             label_column=label_column,
+            drawn_on=drawn_on,
             values=values.lower(),
             local=local,
             inflation=inflation,

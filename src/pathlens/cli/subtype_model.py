@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from pathlens.cli.app import (
     Device,
+    DrawnOn,
     Image,
     LabelColumn,
     Mpp,
@@ -31,7 +32,9 @@ Genes = Annotated[
 ]
 Labels = Annotated[
     Path | None,
-    Option(metavar="FILE", help="Marks the tumour: a table of barcodes and labels, or GeoJSON."),
+    Option(
+        metavar="FILE", help="Marks the tumour: a table of barcodes and labels, GeoJSON or XML."
+    ),
 ]
 Weights = Annotated[
     Path | None, Option(metavar="FILE", help="The encoder's weights, from your own disk.")
@@ -121,6 +124,7 @@ def predict(
     ] = None,
     labels: Labels = None,
     label_column: LabelColumn = None,
+    drawn_on: DrawnOn = None,
     tumour: Tumour = None,
     signature: Genes = None,
     image: Image = None,
@@ -155,7 +159,7 @@ def predict(
             network = find_encoder(encoder or loaded.card.encoder["name"], weights)
         how = {"image": image, "sample": sample, "microns_per_pixel": mpp}
         adata = read_for_subtype(
-            source, loaded, network, labels, progress, label_column, stain_check, **how
+            source, loaded, network, labels, progress, label_column, stain_check, drawn_on, **how
         )
         take_edits(adata, output, progress)
         adata = predict_subtype(

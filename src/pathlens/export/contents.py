@@ -20,6 +20,7 @@ from pathlens.pathways.gene_search import GeneSearch
 from pathlens.plots.values import LogExpression, gene_map, pathway_map, share_map
 from pathlens.section.counts import counts
 from pathlens.section.footprints import Footprints, footprints_of
+from pathlens.section.image_frames import ImageFrame, image_frame, image_frames
 from pathlens.section.info import section_info
 from pathlens.section.labelling import Labelling
 from pathlens.section.measures import spot_mm2
@@ -28,6 +29,7 @@ from pathlens.section.stored import domain_keys, why_no_pathways
 from pathlens.subtype.signatures import GIVEN_GENES, MOFFITT
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
+from pathlens.utils.progress import Progress
 from pathlens.utils.text import quotes_path
 
 Choice = str | Labelling | SpotMap
@@ -121,6 +123,14 @@ class Contents:
             if not isinstance(one, str) and len(one.values) != self.adata.n_obs:
                 raise PathlensError(f"{one.title} is of other {self.noun}s. Show it again.")
         return dict(self._find(one) if isinstance(one, str) else (one.title, one) for one in chosen)
+
+    def frame(self, for_image: str | None, progress: Progress) -> ImageFrame:
+        """The image whose pixels an export is in. The person is told, if there are several."""
+        frame = image_frame(self.adata, for_image)
+        if len(image_frames(self.adata)) > 1:
+            note = f"The export lines up with the {frame.description}."
+            progress.report("Preparing the export", note=note)
+        return frame
 
     def check_not_source(self, path: Path) -> None:
         check_not_input(path, (), self.adata)

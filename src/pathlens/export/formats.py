@@ -33,15 +33,16 @@ class Format:
 
 _REPORT = ("show", "title", "opacity")
 _FIGURE = (*_REPORT, "outline", "field", "side_by_side")
+_MASKS = ("show", "downsample", "for_image")
 FORMATS = {
     "html": Format("Report for a browser", (".html",), "report", _REPORT),
-    "geojson": Format("QuPath regions", (".geojson",), "geojson", ("show",)),
+    "geojson": Format("QuPath regions", (".geojson",), "geojson", ("show", "for_image")),
     "csv": Format("Table of spots", (".csv",), "table", ("show",)),
     "loupe": Format("Loupe categories", (".csv",), "loupe", ("show",)),
     "png": Format("Figure", (".png",), "figure", _FIGURE),
     "svg": Format("Editable figure", (".svg",), "figure", _FIGURE),
     "pdf": Format("Figure for print", (".pdf",), "figure", _FIGURE),
-    "ome": Format("Label images", (".ome.tif", ".ome.tiff"), "ome_tiff", ("show", "downsample")),
+    "ome": Format("Label images", (".ome.tif", ".ome.tiff"), "ome_tiff", _MASKS),
     "zarr": Format("SpatialData store", (".zarr",), "zarr_store", ()),
 }
 
@@ -58,6 +59,7 @@ def export_result(
     field: Sequence[float] | None = None,
     side_by_side: bool = False,
     downsample: float | None = None,
+    for_image: str | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> None:
@@ -89,11 +91,16 @@ def export_result(
     side_by_side
         Put the bare H&E beside a figure.
     downsample
-        The side of an OME-TIFF's pixel, in full-resolution pixels.
+        The side of an OME-TIFF's pixel, in full-resolution pixels, or in those of `for_image` if
+        that is given.
+    for_image
+        The image that GeoJSON or an OME-TIFF lines up with: `"full"`, `"hires"`, `"lowres"`, or
+        `"attached"` for an attached image of another size. By default, the attached image if the
+        section has one, or else its hires image, or else its lowres image.
     overwrite
         Replace an earlier export. The section's own files are never replaced.
     progress
-        Hears of the work, and can cancel it.
+        Hears of the work and of the image that was chosen, and can cancel it.
 
     Raises
     ------
@@ -107,6 +114,7 @@ def export_result(
         "title": title,
         "opacity": opacity,
         "downsample": downsample,
+        "for_image": for_image,
     }
     given |= {"outline": outline, "field": field, "side_by_side": side_by_side}
     chosen = check_export(path, loupe=loupe, overwrite=overwrite, **given)

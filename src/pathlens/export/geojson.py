@@ -12,11 +12,19 @@ from matplotlib.colors import to_hex
 
 from pathlens.annotations.edit_history import mark_digest
 from pathlens.annotations.labellings import DomainEdits
-from pathlens.annotations.locator import Locator
+from pathlens.annotations.locator import Locator, repaired
 from pathlens.annotations.record import Review
 from pathlens.annotations.regions import Region
 from pathlens.export.contents import DRAWINGS, Contents, Views
-from pathlens.io.qupath_geojson import DESCRIPTION, EXPORTED, Exported, name_prefix, summary_of
+from pathlens.io.qupath_geojson import (
+    DESCRIPTION,
+    EXPORTED,
+    Exported,
+    frame_record,
+    name_prefix,
+    summary_of,
+)
+from pathlens.section.image_frames import ImageFrame
 from pathlens.section.labelling import Labelling
 from pathlens.section.measures import drawn_mm2
 from pathlens.utils import keys
@@ -24,15 +32,22 @@ from pathlens.utils.errors import PathlensError
 from pathlens.utils.progress import Progress
 
 
-def write(contents: Contents, path: Path, progress: Progress, show: Views | None = None) -> None:
+def write(
+    contents: Contents,
+    path: Path,
+    progress: Progress,
+    show: Views | None = None,
+    for_image: str | None = None,
+) -> None:
     """Without `show`, the domains, and over them the annotations."""
     kinds = [keys.ANNOTATION if kind == DRAWINGS else kind for kind in show or ()]
     kinds = kinds or [*({keys.DOMAIN} & set(contents.labellings)), keys.ANNOTATION]
+    frame = contents.frame(for_image, progress)
     locator, features = Locator(contents.adata), list[str]()
     for kind in dict.fromkeys(kinds):
         progress.report("Tracing the regions")
         if kind == keys.ANNOTATION:
-            drawn, cells = annotated(contents)
+            drawn, cells = annotated(contents, frame)
             found = [*drawn, *cells]
             members = (locator.under(region.geometry) for region in found)
         elif isinstance(shown := (show or contents.labellings)[kind], Labelling):
@@ -51,7 +66,9 @@ def write(contents: Contents, path: Path, progress: Progress, show: Views | None
                 mm2 = shown.areas[shown.names.index(region.name)] * contents.spot_mm2
             else:
                 mm2 = len(spots) * contents.spot_mm2
-            features.append(_feature(contents, kind, region, spots, mm2, len(features)))
+            written = replace(region, geometry=_in_pixels(contents, frame, region.geometry))
+            if not written.geometry.is_empty:
+                features.append(_feature(contents, frame, kind, written, spots, mm2, len(features)))
     if not features:
         raise PathlensError("There are no regions to export. Find domains or annotate first.")
     text = '{"type": "FeatureCollection", "features": [\n' + ",\n".join(features) + "\n]}\n"
@@ -76,15 +93,29 @@ def traced(contents: Contents, kind: str, shown: Labelling) -> Iterator[Region]:
         yield Region(outline, name, to_hex(shown.colours[code]), note, own)
 
 
-def annotated(contents: Contents) -> tuple[list[Region], list[Region]]:
-    """The drawings, and the cells of the spots to which they do not give their class."""
+def annotated(
+    contents: Contents, frame: ImageFrame | None = None
+) -> tuple[list[Region], list[Region]]:
+    """The drawings, and the cells of the spots to which they do not give their class.
+
+    With `frame`, drawings are as an import will find them after rounding in that image's pixels.
+    """
     locator = Locator(contents.adata)
+
+    def as_written(regions: list[Region]) -> list[Region]:
+        if frame is not None and frame.scale != 1:
+            regions = [
+                replace(r, geometry=frame.to_full(_in_pixels(contents, frame, r.geometry)))
+                for r in regions
+            ]
+        return [region for region in regions if not region.geometry.is_empty]
+
     marks = (mark for mark in Review.of(contents.adata).marks if mark.drawn)
     drawn = [
         replace(r, geometry=_as_area(contents, locator, r.geometry), marks=(mark_digest(mark),))
         for r, mark in zip(contents.regions, marks, strict=True)
     ]
-    drawn = [region for region in drawn if not region.geometry.is_empty]
+    drawn = as_written(drawn)
     if not contents.adata.n_obs:
         return drawn, []
     wanted = contents.labellings.get(keys.ANNOTATION)
@@ -98,6 +129,7 @@ def annotated(contents: Contents) -> tuple[list[Region], list[Region]]:
         gaps, grid = contents.cells.outline_of(erased), 10.0**-contents.cells.decimals
         cut = (_areas(region.geometry.difference(gaps, grid_size=grid)) for region in drawn)
         drawn = [replace(r, geometry=area) for r, area in zip(drawn, cut, strict=True) if area.area]
+        drawn = as_written(drawn)
     if wanted is None:
         return drawn, []
     rest = replace(wanted, codes=np.where(painted() == codes, -1, codes))
@@ -123,14 +155,30 @@ def _decimals(contents: Contents) -> int:
     return contents.cells.decimals if contents.adata.n_obs else 2
 
 
+def _in_pixels(contents: Contents, frame: ImageFrame, geometry: shapely.Geometry) -> Any:
+    """Rounding in a reduced image can make edges cross, and QuPath rejects such a polygon."""
+    exact, decimals = frame.from_full(geometry), _decimals(contents)
+    rounded = shapely.transform(exact, lambda xy: xy.round(decimals))
+    if frame.scale == 1 or rounded.is_valid:
+        return rounded
+    return shapely.set_precision(repaired(exact), 10.0**-decimals)
+
+
 def _feature(
-    contents: Contents, kind: str, region: Region, spots: np.ndarray, mm2: float, order: int
+    contents: Contents,
+    frame: ImageFrame,
+    kind: str,
+    region: Region,
+    spots: np.ndarray,
+    mm2: float,
+    order: int,
 ) -> str:
     measurements = {"Area mm^2": mm2, f"{contents.noun.title()}s": len(spots)}
     for shown in contents.shares.values():
         if np.isfinite(values := shown.counted[spots]).any():
             measurements[f"{shown.title}, mean"] = np.nanmean(values)
-    metadata = {keys.ROOT: kind} | ({"note": region.note} if region.note else {})
+    metadata = {keys.ROOT: kind} | frame_record(frame)
+    metadata |= {"note": region.note} if region.note else {}
     of_class = contents.class_notes.get(region.name, "") if kind == keys.ANNOTATION else ""
     if description := "\n".join(filter(None, [region.note, of_class])):
         metadata[DESCRIPTION] = description
@@ -142,10 +190,8 @@ def _feature(
     }
     if kind != keys.ANNOTATION:
         properties |= {"name": name_prefix(kind) + region.name, "isLocked": True}
-    offset, decimals = contents.info.offset, _decimals(contents)
-    moved = shapely.transform(region.geometry, lambda xy: (xy - offset).round(decimals))
     name, marks = properties.get("name", ""), list(region.marks)
-    exported = Exported(order, region.name, name, of_class, summary_of(moved), marks)
+    exported = Exported(order, region.name, name, of_class, summary_of(region.geometry), marks)
     metadata[EXPORTED] = json.dumps(exported._asdict())
-    geometry = shapely.to_geojson(shapely.orient_polygons(moved))
+    geometry = shapely.to_geojson(shapely.orient_polygons(region.geometry))
     return f'{{"type": "Feature", "geometry": {geometry}, "properties": {json.dumps(properties)}}}'

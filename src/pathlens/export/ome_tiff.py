@@ -17,7 +17,8 @@ from pathlens.annotations.raster import DrawingsRaster
 from pathlens.export.contents import Contents, Views
 from pathlens.section.class_map import ClassMap
 from pathlens.section.geometry import coordinates
-from pathlens.section.info import open_image
+from pathlens.section.image_frames import FULL, ImageFrame
+from pathlens.section.info import PREVIEWS, open_image
 from pathlens.section.labelling import Labelling
 from pathlens.section.spot_map import SpotMap
 from pathlens.utils import keys
@@ -39,20 +40,26 @@ def write(
     progress: Progress,
     show: Views | None = None,
     downsample: float | None = None,
+    for_image: str | None = None,
 ) -> None:
-    """One image for each view, all in the frame of the original image."""
+    """One image for each view, all of the whole image's field."""
     show = show or contents.views
     if not show or any(shown is None for shown in show.values()):
         raise PathlensError(
             "An OME-TIFF holds labels, drawings and maps, but not the H&E. "
             "Find domains or annotate first, and choose among those."
         )
-    size = _extent(contents)
-    step = _usual_step(contents, size) if downsample is None else downsample
+    frame = contents.frame(
+        FULL if downsample is not None and not for_image else for_image, progress
+    )
+    size = np.divide(frame.size, frame.scale) if frame.size else _extent(contents)
+    usual = _usual_downsample(contents, frame, size)
+    downsample = usual if downsample is None else downsample
+    step = downsample / frame.scale
     if not (0 < step < math.inf and size.prod() / step**2 <= MAX_PIXELS):
         raise PathlensError(
-            f"A downsample of {step:g} gives no image of 1 to {MAX_PIXELS:,.0f} pixels. "
-            f"Try {_usual_step(contents, size):g}."
+            f"A downsample of {downsample:g} gives no image of 1 to {MAX_PIXELS:,.0f} pixels. "
+            f"Try {usual:g}."
         )
     steps = [step]
     while len(steps) < 2 or size.max() / steps[-1] > 2 * _SMALLEST_SIDE:
@@ -80,7 +87,7 @@ def write(
                 microns = steps[level] * contents.info.microns_per_pixel
                 place: dict[str, Any] = {"subfiletype": 1, "metadata": None}
                 if not level:
-                    metadata = _metadata(contents, name, step, facts)
+                    metadata = _metadata(contents, frame, name, step, facts)
                     place = {"subifds": len(shapes) - 1, "metadata": metadata}
                 file.write(
                     tiles(rows, values, level),
@@ -127,13 +134,15 @@ def _extent(contents: Contents) -> np.ndarray:
     return np.vstack([corners, coordinates(contents.adata) + reach, (1, 1)]).max(axis=0)
 
 
-def _usual_step(contents: Contents, size: np.ndarray) -> float:
+def _usual_downsample(contents: Contents, frame: ImageFrame, size: np.ndarray) -> float:
     """A power of two that keeps the cells' shapes, and the image of a workable size."""
-    step = max(1, 2 ** math.ceil(math.log2(size.prod() / USUAL_PIXELS) / 2))
+    step = max(1, 2 ** math.ceil(math.log2((size * frame.scale).prod() / USUAL_PIXELS) / 2))
     if not contents.adata.n_obs:
         return step
-    pitch = contents.cells.pitch
-    fine, coarse = (2.0 ** math.floor(math.log2(pitch / pixels)) for pixels in (24, 4))
+    pitch = contents.cells.pitch * frame.scale
+    fine, coarse, least = (2.0 ** math.floor(math.log2(pitch / pixels)) for pixels in (24, 4, 2))
+    if frame.name in PREVIEWS:
+        return min(1, least)  # pixel for pixel, unless that would lose bins
     return min(max(fine, step), coarse if pitch >= 4 else fine)
 
 
@@ -155,9 +164,12 @@ def _encode(shown: Any) -> tuple[np.ndarray, dict[str, Any], dict[str, str]]:
     return values, {"photometric": "palette", "colormap": palette}, facts
 
 
-def _metadata(contents: Contents, name: str, step: float, facts: dict[str, str]) -> dict[str, Any]:
+def _metadata(
+    contents: Contents, frame: ImageFrame, name: str, step: float, facts: dict[str, str]
+) -> dict[str, Any]:
     microns = step * contents.info.microns_per_pixel
-    frame = {"downsample": f"{step:g}", "bounds_offset": json.dumps(contents.info.offset)}
+    place = {"downsample": f"{step:.12g}", "bounds_offset": json.dumps(frame.offset)}
+    place |= {"image": frame.name, "image_downsample": f"{step * frame.scale:g}"}
     return {
         "axes": "YX",
         "Name": name,
@@ -166,5 +178,5 @@ def _metadata(contents: Contents, name: str, step: float, facts: dict[str, str])
         "PhysicalSizeXUnit": "µm",
         "PhysicalSizeY": microns,
         "PhysicalSizeYUnit": "µm",
-        "MapAnnotation": {"Namespace": _NAMESPACE} | frame | facts,
+        "MapAnnotation": {"Namespace": _NAMESPACE} | place | facts,
     }

@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 from anndata import AnnData
 
-from pathlens.io.labels import check_label_column, read_labels
+from pathlens.io.annotation_import import has_regions, read_spot_labels
+from pathlens.io.labels import check_label_column
 from pathlens.plots.saving import FORMATS, save_figure
 from pathlens.plots.stats.views import ANALYSES, evaluation, spatial
 from pathlens.plots.stats.views.view import Content, View, about_tests
@@ -46,6 +47,7 @@ def write_statistics(
     by: Groups | None = None,
     labels: StrPath | pd.Series | None = None,
     label_column: str | None = None,
+    drawn_on: str | None = None,
     values: str = "attention",
     local: str | None = None,
     inflation: float | None = None,
@@ -68,10 +70,12 @@ def write_statistics(
         The groups: a column of `obs`, or a series by barcode. By default, `labels` if they are
         given, and otherwise the domains.
     labels
-        A file of labels, or a series by barcode. The domains, or the groups of `by`, are evaluated
-        against them.
+        A file of labels or of regions, or a series by barcode. The domains, or the groups of `by`,
+        are evaluated against them.
     label_column
         The column to take from a file of labels.
+    drawn_on
+        The image that regions were drawn on, as for `import_annotations`.
     values
         What is analysed of each pathway: `"attention"` or `"activity"`.
     local
@@ -105,8 +109,9 @@ def write_statistics(
     check_folder(folder, overwrite, source)
     given, notes = labels if isinstance(labels, pd.Series) else None, []
     if source is not None:
-        given = read_labels(source, adata.obs_names, label_column)
-        notes.append(f"The labels are the column {given.name} of the given file.")
+        given = read_spot_labels(source, adata, label_column, drawn_on, progress or Progress())
+        taken = "regions" if has_regions(source) else f"column {given.name}"
+        notes.append(f"The labels are the {taken} of the given file.")
     groups = next(choice for choice in (by, given, keys.DOMAIN) if choice is not None)
     reference = None if by is None else given
     data = StatsData(

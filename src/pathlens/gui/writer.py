@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import napari
-from napari.utils.notifications import show_warning
+from napari.utils.notifications import show_info, show_warning
 from npe2 import PluginManager
 from qtpy.QtWidgets import QDialog
 
@@ -48,9 +48,22 @@ def _write(kind: str, name: str, layers: list[LayerData]) -> list[str]:
         kind = typed
     # The dialog asked about replacing the name as typed, not one with a suffix added.
     _save(section, own, kind, path, overwrite=typed is not None)
+    if kind != RESULT and "for_image" in FORMATS[kind].options:
+        _tell_image(section, path)
     if others := len(layers) - len(own):
         show_warning(f"{path.name} holds {section.name}. {others} other layer(s) were not saved.")
     return [str(path)]
+
+
+def _tell_image(section: OpenSection, path: Path) -> None:
+    from pathlens.section.image_frames import image_frames
+
+    usual, *others = image_frames(section.adata).values()
+    if others:
+        show_info(
+            f"{path.name} lines up with the {usual.description}. For another image, export from "
+            "the Review dock."
+        )
 
 
 def _save(

@@ -1,7 +1,7 @@
-"""Read the GeoJSON that QuPath exports."""
+"""Read GeoJSON as QuPath, the Digital Slide Archive and we export it."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,16 +11,26 @@ from shapely.geometry import shape
 
 from pathlens.annotations.locator import repaired
 from pathlens.annotations.regions import Region
+from pathlens.io.region_file import (
+    UNCLASSIFIED,
+    UNRECORDED,
+    Drawn,
+    RegionFile,
+    check_points,
+    ellipse_in,
+)
+from pathlens.section.image_frames import ImageFrame
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import StrPath, read_text, translate_read_errors
 
-UNCLASSIFIED = "Unclassified"
 DESCRIPTION = "ANNOTATION_DESCRIPTION"  # where QuPath keeps the text that it shows for a region
 EXPORTED = "pathlens_exported"
+_IMAGE, _PLACEMENT = "pathlens_image", "pathlens_image_placement"
 MAX_BYTES = 500 * 2**20
 _ROUNDING = 0.005  # pixels; QuPath writes two decimals
-_FARTHEST = 1e9  # pixels; past any slide, and far from where geometry overflows
+_CLASS_KEYS = ("classification", "label", "class", "class_name", "className", "group")
+_NAME_KEYS = ("name", "names", "value")
 
 
 class Exported(NamedTuple):
@@ -35,24 +45,14 @@ class Exported(NamedTuple):
     marks: list[int]
 
 
-class _Object(NamedTuple):
-    region: Region
-    kind: str
-    order: int | None = None
-    """Its place in our export, if it still has its outline."""
-    reclassified: bool = False
-
-
-def read_geojson(path: StrPath, offset: Sequence[float] = (0, 0)) -> list[Region]:
-    """The file's objects from the bottom to the top, made valid and moved by `offset`.
-
-    An object without a colour has an empty one.
+def read_geojson(path: StrPath) -> RegionFile:
+    """The file's objects, made valid.
 
     A file of ours may also hold domains. Those that were changed in QuPath are a person's work,
     and are read. The others are the model's, and are read only where there is nothing else.
     """
     path = Path(path).expanduser()
-    objects: list[_Object] = []
+    objects: list[tuple[str, Drawn]] = []
     with translate_read_errors(path, "GeoJSON"):
         if path.stat().st_size > MAX_BYTES:
             raise PathlensError(
@@ -63,20 +63,21 @@ def read_geojson(path: StrPath, offset: Sequence[float] = (0, 0)) -> list[Region
         listed = content if isinstance(content, list) else content.get("features", [content])
         for item in _with_children(listed):
             outline = item if "coordinates" in item else item.get("geometry")
-            if not outline or (item.get("properties") or {}).get("objectType") == "root":
+            properties = item.get("properties") or {}
+            if not outline or properties.get("objectType") == "root":
                 continue
-            if not (geometry := _geometry(path, outline, offset)).is_empty:
-                objects.append(_object(item, geometry, offset, len(objects)))
+            if not (geometry := _geometry(path, outline, properties)).is_empty:
+                objects.append(_object(item, geometry, len(objects)))
     if not objects:
         raise PathlensError(
             f"{path.name} holds no regions. In QuPath, select some, and choose File > "
             "Export objects as GeoJSON."
         )
-    wanted = [one for one in objects if one.region.changed or one.kind == keys.ANNOTATION]
+    wanted = [one for kind, one in objects if one.region.changed or kind == keys.ANNOTATION]
     if not wanted:
-        kind = keys.DOMAIN if any(one.kind == keys.DOMAIN for one in objects) else objects[0].kind
-        wanted = [one for one in objects if one.kind == kind]
-    return _stacked(wanted)
+        main = keys.DOMAIN if any(kind == keys.DOMAIN for kind, _ in objects) else objects[0][0]
+        wanted = [one for kind, one in objects if kind == main]
+    return RegionFile(wanted)
 
 
 def summary_of(geometry: Any) -> list[float]:
@@ -94,59 +95,30 @@ def _with_children(items: Iterable[Any]) -> Iterator[Any]:
             yield from _with_children(child for child in children if isinstance(child, dict))
 
 
-def _stacked(objects: list[_Object]) -> list[Region]:
-    """QuPath lists objects in no fixed order. None may be hidden by one that it lies in, and
-    no class by an object that has none, such as a detected cell.
-
-    Ours keep the order in which they were exported, under those that were drawn in QuPath.
-    """
-    shapes = np.array([one.region.geometry for one in objects], object)
-    area = shapely.area(shapes)
-    ours = np.array([one.order is not None for one in objects])
-    settled = ours & [not one.reclassified for one in objects]
-    outer = inner = np.array([], int)
-    if not settled.all():
-        outer, inner = shapely.STRtree(shapes).query(shapes, "covers")
-    nested = (area[inner] < area[outer]) & ~(settled[inner] & ours[outer])
-    outer, inner = outer[nested], inner[nested]
-    depth = np.bincount(inner, minlength=len(shapes))
-    place = [
-        (int(depth[at]), at) if one.order is None else (-1, one.order)
-        for at, one in enumerate(objects)
-    ]
-    level = [[own] for own in place]
-    pairs = zip(outer[ours[inner]], inner[ours[inner]], strict=True)
-    for around, within in sorted(pairs, key=lambda pair: -area[pair[1]]):
-        level[within] = max(level[within], [*level[around], place[within]])
-    classified = settled | [one.region.name != UNCLASSIFIED for one in objects]
-    order = sorted(range(len(objects)), key=lambda at: (classified[at], level[at]))
-    return [objects[at].region for at in order]
-
-
-def _geometry(path: Path, outline: dict[str, Any], offset: Sequence[float]) -> Any:
+def _geometry(path: Path, outline: dict[str, Any], properties: dict[str, Any]) -> Any:
     with np.errstate(invalid="ignore"):
-        geometry = shapely.transform(shape(outline), lambda xy: xy + offset)
-    if not (abs(shapely.get_coordinates(geometry)) < _FARTHEST).all():
-        raise PathlensError(f"{path.name} has a point that is in no image. Export it again.")
+        geometry = shapely.force_2d(shape(outline))
+    check_points(path, xy := shapely.get_coordinates(geometry))
+    if properties.get("type") in ("circle", "ellipse") and len(xy) == 5:
+        return ellipse_in(xy)  # the Digital Slide Archive writes the box around it
     return repaired(geometry)
 
 
-def _object(item: dict[str, Any], geometry: Any, offset: Sequence[float], place: int) -> _Object:
+def _object(item: dict[str, Any], geometry: Any, place: int) -> tuple[str, Drawn]:
+    """With the labelling that it belongs to."""
     properties = item.get("properties") or {}
-    found = properties.get("classification") or {}
-    found = found if isinstance(found, dict) else {"name": found}
     own_name, metadata = _text(properties.get("name")), properties.get("metadata") or {}
-    given = _text(found.get("name") or found.get("names"))
-    colour, kind = _colour(found) or _colour(properties), metadata.get(keys.ROOT)
+    given, colour = _class_of(properties)
+    kind = metadata.get(keys.ROOT)
     note, description = _text(metadata.get("note")), _text(metadata.get(DESCRIPTION))
     if kind is None:
         name = given or own_name or UNCLASSIFIED
         note = _lines(own_name if own_name != name else "", description or note)
-        return _Object(Region(geometry, name, colour, note), keys.ANNOTATION)
+        return keys.ANNOTATION, Drawn(Region(geometry, name, colour, note))
 
     if EXPORTED in metadata:
         was = Exported(**json.loads(metadata[EXPORTED]))
-        same_outline = _same_outline(geometry, offset, was.outline)
+        same_outline = _same_outline(geometry, was.outline)
     else:
         was = _as_first_exported(kind, given, own_name, place)
         # Only QuPath adds an id. A description that it has not seen ends in the class's note.
@@ -158,7 +130,34 @@ def _object(item: dict[str, Any], geometry: Any, offset: Sequence[float], place:
     typed = _lines(renamed if renamed != name else "", _without(description, was.class_note))
     changed = reclassified or not same_outline or typed != note
     region = Region(geometry, name, colour, typed, tuple(map(int, was.marks)), changed)
-    return _Object(region, kind, int(was.order) if same_outline else None, reclassified)
+    order = int(was.order) if same_outline else None
+    return kind, Drawn(region, _frame(metadata), order, reclassified)
+
+
+def _class_of(properties: dict[str, Any]) -> tuple[str, str]:
+    """Its name and colour. Each program has its own key, for a text or for a record with one."""
+    for key in _CLASS_KEYS:
+        found = properties.get(key)
+        found = found if isinstance(found, dict) else {"name": found}
+        if name := next(filter(None, (_text(found.get(part)) for part in _NAME_KEYS)), ""):
+            return name, _colour(found) or _colour(properties)
+    return "", _colour(properties)
+
+
+def frame_record(frame: ImageFrame) -> dict[str, str]:
+    """For each object's metadata, as QuPath keeps nothing of the collection around them."""
+    placement = {"scale": frame.scale, "offset": frame.offset}
+    return {_IMAGE: frame.name, _PLACEMENT: json.dumps(placement)}
+
+
+def _frame(metadata: dict[str, Any]) -> ImageFrame:
+    if _PLACEMENT not in metadata:
+        return UNRECORDED
+    placement = json.loads(metadata[_PLACEMENT])
+    scale, x, y = map(float, (placement["scale"], *placement["offset"]))
+    if not (1e-6 < scale < 1e3 and abs(x) + abs(y) < 1e9):
+        raise ValueError(f"{_PLACEMENT} fits no image")
+    return ImageFrame(str(metadata[_IMAGE]), scale, (x, y))
 
 
 def _as_first_exported(kind: str, given: str, own_name: str, place: int) -> Exported:
@@ -174,8 +173,8 @@ def name_prefix(kind: str) -> str:
     return {keys.DOMAIN: "Domain ", keys.PREDICTED: "Extended: "}.get(kind, f"{kind}: ")
 
 
-def _same_outline(geometry: Any, offset: Sequence[float], summary: list[float]) -> bool:
-    difference = abs(np.subtract(summary_of(geometry), [0, *offset, *offset, *offset]) - summary)
+def _same_outline(geometry: Any, summary: list[float]) -> bool:
+    difference = abs(np.subtract(summary_of(geometry), summary))
     return difference[0] <= _ROUNDING * geometry.length and difference[1:].max() <= 10 * _ROUNDING
 
 

@@ -54,6 +54,7 @@ def predict_subtype(
     signature: Signature = MOFFITT,
     labels: StrPath | None = None,
     label_column: str | None = None,
+    drawn_on: str | None = None,
     tumour: str | Iterable[str] | None = None,
     image: StrPath | None = None,
     sample: str | None = None,
@@ -82,6 +83,8 @@ def predict_subtype(
         Annotations to lay over those of `data`, as for `import_annotations`.
     label_column
         Their table's column. By default, the first labels.
+    drawn_on
+        The image that their regions were drawn on, as for `import_annotations`.
     tumour
         The classes or domains that are tumour, as for `score_spots`. By default, those of the
         earlier call, or else those whose names say so.
@@ -134,12 +137,12 @@ def predict_subtype(
             "microns_per_pixel": microns_per_pixel,
         }
         data = read_for_subtype(
-            data, model, chosen, labels, progress, label_column, stain_check, **options
+            data, model, chosen, labels, progress, label_column, stain_check, drawn_on, **options
         )
     else:
         if model and not stain_check:
             overrule_stain_check(data)
-        import_given(data, labels, label_column, progress)
+        import_given(data, labels, label_column, progress, drawn_on)
     if model is None:
         score_spots(data, signature=signature, tumour=tumour, progress=progress)
         return data
@@ -310,6 +313,7 @@ def read_for_subtype(
     progress: Progress,
     label_column: str | None = None,
     stain_check: bool = True,
+    drawn_on: str | None = None,
     **options: Any,
 ) -> AnnData:
     """What `predict_subtype` makes of a path. `options` are its image, sample and pixel size."""
@@ -317,7 +321,7 @@ def read_for_subtype(
     data = _read(path, model, encoder, annotated, stain_check, options, progress)
     if model and not stain_check:
         overrule_stain_check(data)
-    import_given(data, labels, label_column, progress)
+    import_given(data, labels, label_column, progress, drawn_on)
     return data
 
 

@@ -95,7 +95,7 @@ def tile_features(
 
     def sample(tiles: AnnData) -> AnnData:
         if tumour is not None:
-            import_given(tiles, row.annotations, None, progress)
+            import_given(tiles, row.annotations, None, progress, row.drawn_on)
             tiles = tiles[tumour_to_learn(tiles, tumour)].copy()
         return subsample(tiles, MOST_TILES)
 

@@ -183,7 +183,7 @@ def cohort_sections(cohort: Cohort, microns_per_pixel: float | None) -> list[Sec
             section = read_section(
                 row.path, image=row.image, microns_per_pixel=size, sample=row.sample
             )
-            import_given(section, row.annotations, None, Progress())
+            import_given(section, row.annotations, None, Progress(), row.drawn_on)
         return section
 
     return [partial(read, row) for row in cohort.rows]

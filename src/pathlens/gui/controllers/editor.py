@@ -106,9 +106,10 @@ class Editor(Runner):
         title: str,
         change: Callable[[AnnData, Progress], Any],
         then: Callable[[Any], object] | None = None,
+        failed: Callable[[Exception], object] | None = None,
     ) -> None:
         """As `edit`, for a change that reports its progress and can be cancelled."""
-        self.queue(self._job(section, title, change, then))
+        self.queue(replace(self._job(section, title, change, then), failed=failed or self.fail))
 
     def cancel(self) -> None:
         """The edits and the saving that wait are not what the user meant to stop."""

@@ -85,7 +85,11 @@ class StatsController(QObject):
             self.workspace.show(self.section, Role.DOMAINS)
 
     def run(
-        self, title: str, work: Callable[[StatsData], Any], done: Callable[[Any], object]
+        self,
+        title: str,
+        work: Callable[[StatsData], Any],
+        done: Callable[[Any], object],
+        failed: Callable[[Exception], object] | None = None,
     ) -> None:
         """Do this instead of whatever is running."""
         if (data := self.data) is None:
@@ -102,7 +106,7 @@ class StatsController(QObject):
 
         self.message.hide()
         self.runner.cancel()
-        self.runner.queue(Job(title, reporting, finished, self.failed))
+        self.runner.queue(Job(title, reporting, finished, failed or self.failed))
 
     def failed(self, error: Exception) -> None:
         if isinstance(error, NotApplicable):

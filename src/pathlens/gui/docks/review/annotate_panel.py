@@ -29,11 +29,13 @@ from pathlens.gui.widgets.common import (
     tooltip,
 )
 from pathlens.gui.widgets.dialogs import folder_of
+from pathlens.gui.widgets.image_question import ANNOTATION_FILES, ask_image
 from pathlens.gui.widgets.message import Message
 from pathlens.gui.widgets.name_list import NameList, NameRow, ask_colour, format_spot_count, swatch
 from pathlens.gui.widgets.shortcuts import keyed_button
 from pathlens.gui.workers.jobs import Job
 from pathlens.io.annotation_import import import_annotations, importable_columns
+from pathlens.io.region_placement import ImageChoiceNeeded
 from pathlens.utils import keys
 
 if TYPE_CHECKING:
@@ -48,7 +50,6 @@ _REMOVING = {
     True: ("Delete", "Delete the class and all its marks in this case"),
     False: ("Forget", "Stop offering this class. The cases that have it keep it"),
 }
-_FILES = "Annotations (*.geojson *.json *.csv *.tsv *.txt *.xlsx *.gz);;All files (*)"
 
 
 class AnnotatePanel(QWidget):
@@ -85,7 +86,7 @@ class AnnotatePanel(QWidget):
         self.importing = keyed_button(
             "Import…",
             self._import,
-            "Bring in annotations from QuPath (GeoJSON), Loupe or a spreadsheet",
+            "Bring in regions from QuPath, ImageScope or ASAP, or labels from Loupe or a table",
             shortcuts.IMPORT,
         )
         self.mark_note = NoteField(self._editor, "A note on the chosen mark", _note_mark)
@@ -113,6 +114,7 @@ class AnnotatePanel(QWidget):
             signal.connect(self._sync)
         self._class_list.changed.connect(self._sync)
         self._cards.changed.connect(self._sync_card)
+        workspace.leaving.connect(self.question.hide)
         self._editor.flushing.connect(self.classes.flush)
         self._drawings.selected.connect(self._follow_canvas)
         self._drawings.tool_changed.connect(self._on_tool)
@@ -284,7 +286,9 @@ class AnnotatePanel(QWidget):
         if (section := self._workspace.current) is None:
             return
         folder = str(folder_of(section))
-        if path := QFileDialog.getOpenFileName(self, "Import annotations", folder, _FILES)[0]:
+        if path := QFileDialog.getOpenFileName(
+            self, "Import annotations", folder, ANNOTATION_FILES
+        )[0]:
             self._import_from(section, Path(path))
 
     def _import_from(self, section: OpenSection, path: Path) -> None:
@@ -292,11 +296,19 @@ class AnnotatePanel(QWidget):
             self._editor.notify(summary)
             self._workspace.show(section, Role.ANNOTATIONS)
 
-        def take(name: str | None) -> None:
-            def change(adata: AnnData, progress: Progress) -> str:
-                return import_annotations(adata, path, column=name, progress=progress)
+        def failed(error: Exception) -> None:
+            if isinstance(error, ImageChoiceNeeded):
+                ask_image(self.question, error, partial(take, None))
+            else:
+                self._editor.fail(error)
 
-            self._editor.long_edit(section, f"Import {path.name}", change, shown)
+        def take(name: str | None, image: str | None = None) -> None:
+            def change(adata: AnnData, progress: Progress) -> str:
+                return import_annotations(
+                    adata, path, column=name, drawn_on=image, progress=progress
+                )
+
+            self._editor.long_edit(section, f"Import {path.name}", change, shown, failed)
 
         def choose(names: list[str]) -> None:
             if len(names) < 2:

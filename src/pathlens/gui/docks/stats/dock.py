@@ -17,15 +17,18 @@ from pathlens.gui.docks.stats.evaluation_page import EvaluationPage
 from pathlens.gui.docks.stats.moran_page import MoranPage
 from pathlens.gui.docks.stats.page import Page
 from pathlens.gui.widgets.common import button, column, combo, keep_room, label, row, tooltip
-from pathlens.gui.widgets.dialogs import TABLES
+from pathlens.gui.widgets.image_question import ANNOTATION_FILES, ask_image
 from pathlens.gui.widgets.progress_row import ProgressRow
 from pathlens.gui.workers.jobs import single_shot
+from pathlens.io.annotation_import import has_regions, read_spot_labels
 from pathlens.io.labels import read_label_table, read_labels
+from pathlens.io.region_placement import ImageChoiceNeeded
 from pathlens.plots.stats.views import ANALYSES
 from pathlens.plots.values import ATTENTION_MEANING
 from pathlens.stats.data import MAX_GROUPS, VALUES, StatsData, label_columns
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
+from pathlens.utils.progress import Progress
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +53,11 @@ class StatisticsDock(Dock):
         self.groups.setToolTip(tooltip("The regions that are compared"))
         self.values.addItems([name.capitalize() for name in VALUES])
         self.values.setToolTip(tooltip(f"{_ACTIVITY} {ATTENTION_MEANING}"))
-        self.labels = button("Labels…", self._open_labels, "Take the groups from a table of spots")
+        self.labels = button(
+            "Labels…",
+            self._open_labels,
+            "Take the groups from a table of spots, or from drawn regions",
+        )
         self.empty, self.progress = label(_EMPTY, "note"), ProgressRow(self.controller.runner)
         self.tabs = QTabWidget()
         self.tabs.setStyleSheet("QTabBar::tab { padding: 3px 3px; }")
@@ -122,15 +129,33 @@ class StatisticsDock(Dock):
         self.controller.take(section, data, groups, labels)
 
     def _open_labels(self) -> None:
-        chosen, _ = QFileDialog.getOpenFileName(self, "Open labels", "", TABLES)
+        chosen, _ = QFileDialog.getOpenFileName(self, "Open labels", "", ANNOTATION_FILES)
         if chosen and (section := self.controller.section):
-            self.controller.run(
-                "Reading the labels", partial(_read, Path(chosen)), partial(self._opened, section)
-            )
+            self._read_labels(section, Path(chosen))
 
-    def _opened(self, section: OpenSection, columns: dict[str, pd.Series]) -> None:
-        self._files[section] = columns
-        self._sync(next(iter(columns)))
+    def _read_labels(self, section: OpenSection, path: Path, drawn_on: str | None = None) -> None:
+        notes: list[str] = []
+
+        def work(data: StatsData) -> dict[str, pd.Series]:
+            if not has_regions(path):
+                return _read(path, data)
+            told = Progress(lambda update: notes.append(update.note or ""))
+            return {path.name: read_spot_labels(path, data.adata, None, drawn_on, told)}
+
+        def failed(error: Exception) -> None:
+            if isinstance(error, ImageChoiceNeeded):
+                ask_image(self.controller.message, error, partial(self._read_labels, section, path))
+            else:
+                self.controller.failed(error)
+
+        def done(found: dict[str, pd.Series]) -> None:
+            self._files[section] = found
+            self._sync(next(iter(found)))
+            if notes:
+                self.controller.message.say(" ".join(notes))
+
+        if section is self.controller.section:
+            self.controller.run("Reading the labels", work, done, failed)
 
 
 def _read(path: Path, data: StatsData) -> dict[str, pd.Series]:
