@@ -221,7 +221,9 @@ def test_an_empty_column_never_shifts_the_gene_names(tmp_path, corner):
 def test_legacy_rows_may_end_in_separators(tmp_path, sep, end):
     table = sections.legacy_st().to_df()
     header, *rows = table.to_csv(sep=sep).splitlines()
-    (tmp_path / "A1.txt").write_text("\n".join([header, *(row + end for row in rows)]))
+    (tmp_path / ("A1.txt" if end else "A1_by_genes.tsv")).write_text(
+        "\n".join([header, *(row + end for row in rows)])
+    )
     assert read_section(tmp_path).to_df().equals(table)
 
 
@@ -231,7 +233,7 @@ def test_places_that_are_no_section(folder, tmp_path):
     for path, message in [
         (tmp_path / "nowhere", "does not exist"),
         (tmp_path / "empty", "has no counts"),
-        (tmp_path / "run.zip", "Unpack it"),
+        (tmp_path / "run.zip", "run.zip cannot be read as an archive"),
         (tmp_path, "Open one of them: Zoë"),
     ]:
         assert not looks_like_section(path)

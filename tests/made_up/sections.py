@@ -168,7 +168,7 @@ def _add_library(adata, diameter, microns_per_pixel, image):
 def _features(adata):
     return pd.DataFrame(
         {
-            "id": [f"ID{i}" for i in range(adata.n_vars)],
+            "id": list(adata.var.get("gene_ids", [f"ID{i}" for i in range(adata.n_vars)])),
             "name": adata.var_names,
             "feature_type": list(
                 adata.var.get("feature_types", ["Gene Expression"] * adata.n_vars)

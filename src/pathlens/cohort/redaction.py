@@ -8,12 +8,15 @@ from pathlib import Path
 
 from pathlens.cohort.plan import PLACES, Outcome, Plan
 from pathlens.cohort.tasks import BatchTask
-from pathlens.io.discover import SeveralSamples, find_sample
-from pathlens.io.folders import input_files
+from pathlens.io.archives import FileTree
+from pathlens.io.discover import find_sample
+from pathlens.io.file_names import file_role, folder_role, is_archive, unpacked_name
 from pathlens.utils.errors import PathlensError
 
 HIDDEN = "[name removed]"
 _AFTER_SAMPLE = r"[_.-]?(?:filtered|raw|tissue|matrix|barcodes|features|spatial)"
+# The samples that a message offers may be named only inside a file.
+_CHOICES = r"(?<=\d samples: ).*(?=\. Choose one of them as)|(?<=has no sample ).*(?=\.$)"
 _OTHER_PATH = r"""(?<![^\s"'(=])(?:~|[A-Za-z]:)?[\\/][^\s"']*[^\s"'.,:;)]"""
 
 
@@ -33,8 +36,9 @@ def redacted(
     # Whole paths first, as those with spaces have no other end that could be told.
     folders = {str(place) for path in paths for place in (path, *path.parents) if place.name}
     hiding = (
+        re.compile(_CHOICES),
         re.compile(rf"""(?:{_any_of(folders)})(?:[^\s"']*[^\s"'.,:;)])?|{_OTHER_PATH}"""),
-        re.compile(rf"(?<!\w)(?:{_any_of(names - failed)})(?!\w)"),
+        re.compile(rf"(?<!\w)(?:{_any_of(names - failed - {''})})(?!\w)"),
     )
     for pattern in hiding:
         outcomes = [replace(one, message=pattern.sub(HIDDEN, one.message)) for one in outcomes]
@@ -47,22 +51,20 @@ def _inputs(task: BatchTask, samples: set[str]) -> Iterator[Path]:
     yield from filter(None, (row.path, row.image))
     with suppress(OSError):
         yield from (path for path in row.path.glob("*") if path.is_file())
-    try:
-        found = find_sample(row.path, row.sample)
-    except SeveralSamples as error:
-        samples.update(error.samples)
-    except (PathlensError, OSError):
-        return
-    else:
-        samples.add(found.name)
-        with suppress(PathlensError):
-            yield from filter(None, (*input_files(found), found.image))
+    samples.update((row.sample or "").split("/"))
+    tree = FileTree()
+    with suppress(PathlensError, OSError):
+        found = find_sample(row.path, row.sample, tree)
+        samples.update((found.name, *found.libraries))
+        yield from found.files
+    yield from (file for file in tree.packed_files if file_role(file.name)[0] or is_archive(file))
 
 
 def _names(path: Path) -> set[str]:
-    """As messages quote a file: with and without its endings, or by the sample that it begins."""
+    """As messages quote a file: with and without its endings, or by the sample that it names."""
     sample, *_ = re.split(_AFTER_SAMPLE, path.name)
-    return {path.name, path.stem, path.name.partition(".")[0], sample} - {""}
+    named = (file_role(path.name)[1], folder_role(path)[1], unpacked_name(path))
+    return {path.name, path.stem, path.name.partition(".")[0], sample, *named} - {""}
 
 
 def _any_of(texts: set[str]) -> str:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -14,10 +13,11 @@ import h5py
 from anndata.io import read_elem
 
 from pathlens import __version__
+from pathlens.cohort.folder_rows import rows_in
 from pathlens.cohort.plan import PLACES, Outcome, Plan, State
 from pathlens.io.cohort_table import CohortRow, read_cohort
-from pathlens.io.discover import find_sample, readable
-from pathlens.io.folders import input_files
+from pathlens.io.discover import source_files
+from pathlens.io.file_names import is_archive
 from pathlens.utils import keys
 from pathlens.utils.atomic import atomic_write, check_free
 from pathlens.utils.errors import PathlensError, not_among
@@ -132,7 +132,8 @@ def tasks_for(
     places = {name: Path(getattr(plan, name) or "") for name in PLACES}
     files = {name: _versions(_within(at)) for name, at in places.items() if at.is_absolute()}
     tasks, taken = [], set()
-    for row in _rows_in(cohort, folder) if cohort.is_dir() else read_cohort(cohort).rows:
+    is_table = not (cohort.is_dir() or is_archive(cohort))
+    for row in read_cohort(cohort).rows if is_table else rows_in(cohort, folder):
         is_slide = looks_like_features(row.path) or looks_like_slide(row.path)
         analysis = plan.task if plan.task != "auto" else "embed" if is_slide else "domains"
         name = re.sub(r"[^\w.-]+", "_", row.name).strip("._")[:80]
@@ -142,6 +143,7 @@ def tasks_for(
         own = [analysis, row.sample, row.microns_per_pixel, _versions(_inputs(row, is_slide))]
         if analysis in ("extend", "subtype") and row.annotations:
             own.append(_version(row.annotations))
+            own += filter(None, [row.drawn_on])
         settings = plan.settings(analysis, is_slide)
         recipe = json.dumps([__version__, settings, [files.get(key) for key in settings], *own])
         output = folder / f"{name}{_ENDINGS[analysis]}"
@@ -160,30 +162,14 @@ def joint_tasks(tasks: list[BatchTask], plan: Plan) -> list[BatchTask]:
     return [task for task in tasks if plan.together and task.chosen and not task.is_slide]
 
 
-def _rows_in(folder: Path, results: Path) -> list[CohortRow]:
-    """A folder of sections, slides and feature files stands in for a table."""
-    visible = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
-    found = [path for path in visible if path != results and readable(path)]
-    if not found:
-        raise PathlensError(
-            f"{folder.name} holds no section and no slide. Choose the folder that holds the "
-            "samples, or a table that lists them."
-        )
-    stems = Counter(path.stem for path in found)
-    return [
-        CohortRow(line, path.stem if stems[path.stem] == 1 and path.is_file() else path.name, path)
-        for line, path in enumerate(found, 1)
-    ]
-
-
 def _inputs(row: CohortRow, is_slide: bool) -> Iterator[Path | None]:
     yield row.image
     if is_slide:
         yield from _within(row.path)
         return
-    with suppress(PathlensError):  # reading it will say what is wrong
-        found = find_sample(row.path, row.sample)
-        yield from (*input_files(found), found.image)
+    with suppress(PathlensError, OSError):  # reading it will say what is wrong
+        for file in source_files(row.path, row.sample):
+            yield from file.rglob("*") if file.is_dir() else [file]
 
 
 def _within(path: Path) -> Iterator[Path]:

@@ -2,8 +2,9 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import h5py
 import numpy as np
@@ -12,7 +13,7 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 from scipy.sparse import csr_matrix, vstack
 
-from pathlens.io.discover import mtx_companion
+from pathlens.io.feature_kinds import GENOME, TYPE, keep_genes
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import (
@@ -28,14 +29,41 @@ from pathlens.utils.tables import MatrixTable, split_rows
 Names = Sequence[str] | np.ndarray
 
 
-def read_matrix(path: Path) -> AnnData:
-    """Read spots x genes as CSR float32, with unique gene names and no other kinds of feature."""
-    reader = {".h5": _read_h5, ".mtx": _read_mtx}.get(Path(plain_name(path)).suffix, _read_legacy)
+class _Counts(NamedTuple):
+    matrix: csr_matrix
+    barcodes: Names
+    genes: Names
+    ids: Names | None = None
+    types: Names | None = None
+    genomes: Names | None = None
+
+
+def read_matrix(
+    path: Path,
+    lists: Mapping[str, Path] | None = None,
+    genome: str | None = None,
+    notes: list[str] | None = None,
+) -> AnnData:
+    """Read spots x genes as CSR float32, with unique gene names and no other kinds of feature.
+
+    An .mtx needs the `lists` "barcodes" and "features". Of several genomes, `genome` is kept if it
+    is one of them. `notes` gets what was left out.
+    """
+    suffix = Path(plain_name(path)).suffix
     with translate_read_errors(path, "a count matrix"):
-        return reader(path)
+        if suffix == ".mtx":
+            read = _read_mtx(path, lists or {})
+        else:
+            read = _read_h5(path) if suffix == ".h5" else _read_legacy(path)
+        columns = {keys.GENE_IDS: read.ids, TYPE: read.types, GENOME: read.genomes}
+        given = {key: values for key, values in columns.items() if values is not None}
+        features = pd.DataFrame(given, index=pd.Index(read.genes))
+        notes = [] if notes is None else notes
+        matrix, var = keep_genes(path, read.matrix, features, genome, notes)
+        return assemble(path, matrix, read.barcodes, var)
 
 
-def _read_h5(path: Path) -> AnnData:
+def _read_h5(path: Path) -> _Counts:
     source: Path | io.BytesIO = path
     if path.suffix.lower() == ".gz":
         with open_binary(path) as packed:
@@ -59,25 +87,29 @@ def _read_h5(path: Path) -> AnnData:
             found = [place for place in places if place in group]
             return group[found[0]].asstr("utf-8")[:] if found else None
 
-        return assemble(
-            path,
+        return _Counts(
             matrix,
             group["barcodes"].asstr("utf-8")[:],
             group["features/name" if "features" in group else "gene_names"].asstr("utf-8")[:],
             text("features/id", "genes"),
             text("features/feature_type"),
+            text("features/genome"),
         )
 
 
-def _read_mtx(path: Path) -> AnnData:
+def _read_mtx(path: Path, lists: Mapping[str, Path]) -> _Counts:
     from scipy.io import mmread
 
-    def listing(*kinds: str) -> list[list[str]]:
-        lines = read_text(mtx_companion(path, *kinds)).splitlines()
-        return [cells for _, cells in split_rows(lines, "\t")]
+    def listing(kind: str) -> list[list[str]]:
+        if kind not in lists:
+            raise PathlensError(
+                f"{path.name} needs {kind}.tsv beside it, with the same sample in its name. Add "
+                "that file."
+            )
+        return [cells for _, cells in split_rows(read_text(lists[kind]).splitlines(), "\t")]
 
     barcodes = [cells[0] for cells in listing("barcodes")]
-    features = list(zip(*listing("features", "genes"), strict=False))
+    features = list(zip(*listing("features"), strict=False))
     check_matrix_size(path.name, len(barcodes), len(features[0]) if features else 0)
     with open_binary(path) as file:
         matrix = mmread(io.BytesIO(file.read()))
@@ -88,10 +120,10 @@ def _read_mtx(path: Path) -> AnnData:
         )
     ids, names, types = [*features, None, None][:3]
     matrix = csr_matrix(matrix.T, dtype=np.float32)
-    return assemble(path, matrix, barcodes, names or features[0], ids if names else None, types)
+    return _Counts(matrix, barcodes, names or features[0], ids if names else None, types)
 
 
-def _read_legacy(path: Path) -> AnnData:
+def _read_legacy(path: Path) -> _Counts:
     """A table with spots as rows, or as columns, whose header may lack its corner cell."""
     table = MatrixTable(path, "\t,;| ")
     unnamed = PathlensError(
@@ -116,32 +148,21 @@ def _read_legacy(path: Path) -> AnnData:
     check_matrix_size(path.name, *sorted((len(rows), width)))
     matrix, columns = vstack(parts), table.header[1 : width + 1]
     if re.fullmatch(LEGACY_SPOT, rows[0]):
-        return assemble(path, matrix, rows, columns)
-    return assemble(path, matrix.T.tocsr(), columns, rows)
+        return _Counts(matrix, rows, columns)
+    return _Counts(matrix.T.tocsr(), columns, rows)
 
 
 def assemble(
-    path: Path,
-    matrix: csr_matrix,
-    barcodes: Names,
-    genes: Names,
-    ids: Names | None = None,
-    types: Names | None = None,
+    path: Path, matrix: csr_matrix, barcodes: Names, genes: Names | pd.DataFrame
 ) -> AnnData:
-    """Put names to a matrix, keeping only the features that are genes."""
+    """Put names to a matrix."""
     spots = pd.Index(barcodes)
     if spots.has_duplicates:
         raise PathlensError(
             f"{path.name} lists the spot {spots[spots.duplicated()][0]} more than once. "
             "Export one section at a time, with each spot once."
         )
-    var = pd.DataFrame({} if ids is None else {keys.GENE_IDS: ids}, index=pd.Index(genes))
-    if types is not None and not (is_gene := np.asarray(types) == "Gene Expression").all():
-        if not is_gene.any():
-            raise PathlensError(
-                f"{path.name} holds only {types[0]} features. Open the gene expression matrix."
-            )
-        matrix, var = matrix[:, is_gene], var[is_gene]
+    var = genes if isinstance(genes, pd.DataFrame) else pd.DataFrame(index=pd.Index(genes))
     var.index = make_index_unique(var.index)
     matrix.sum_duplicates()
     return AnnData(matrix, obs=pd.DataFrame(index=spots), var=var)

@@ -1,46 +1,38 @@
-"""Find the files of each sample in a folder. Imports nothing heavy."""
+"""Find the samples at a path, and choose among them. Imports nothing heavy."""
 
-import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-from pathlens.utils.errors import PathlensError, not_among
-from pathlens.utils.files import (
-    LEGACY_SPOT,
-    StrPath,
-    open_binary,
-    plain_name,
-    translate_read_errors,
+from pathlens.io.archives import FileTree, peek
+from pathlens.io.file_names import (
+    BIN_FOLDER,
+    CELLS,
+    IMAGE,
+    agree,
+    file_role,
+    folder_role,
+    has_accession,
+    is_archive,
+    unpacked_name,
 )
+from pathlens.io.inventory import STORE_MARKS, count_tables
+from pathlens.io.inventory import is_store as is_store
+from pathlens.io.layouts import Sample as Sample
+from pathlens.io.layouts import folder_name, samples_in
+from pathlens.utils.errors import PathlensError, not_among
+from pathlens.utils.files import StrPath, plain_name, translate_read_errors
 from pathlens.utils.slide_formats import looks_like_features, looks_like_slide
 from pathlens.utils.text import format_names
 
 DEFAULT_BIN_UM = 8
 
-_TABLE = r"\.(?:csv|tsv|txt|xlsx)"
-_IMAGE = r"\.(?:png|jpe?g|tiff?|btf)"
-_MATRIX_NAME = r"(?:filtered|raw)[_.-](?:feature|gene)[_.-]bc[_.-]matri(?:x|ces)(?:_h5)?"
-# What follows a sample's prefix in a file's name. The first pattern that fits gives the role.
-_ROLES = {
-    "positions": rf"tissue[_.-]positions?(?:[_.-]list)?(?:{_TABLE}|\.parquet)",
-    "selection": rf"selection{_TABLE}",
-    "scalefactors": r"scale_?factors(?:_json)?\.json",
-    "hires": rf"(?:tissue_)?hires_image{_IMAGE}",
-    "lowres": rf"(?:tissue_)?lowres_image{_IMAGE}",
-    "unused": r"(?:molecule_info|feature_slice|probe_bc_matrix)\.h5",
-    "matrix": rf"{_MATRIX_NAME}\.h5|(?:{_MATRIX_NAME}[_.-])?matrix\.mtx",
-    "h5": r"\.h5",
-    "h5ad": r"\.h5ad",
-    "table": r"(?:[_.-](?:stdata|counts?))?\.(?:csv|tsv|txt)",
-    "image": rf"(?:(?:^|[_. -])(?:he|h&e|image))?{_IMAGE}",
-}
-_INNER_FOLDER = re.compile(rf"(.*?)(?:spatial|{_MATRIX_NAME})", re.IGNORECASE)
-_BIN_FOLDER = re.compile(r"square_(\d+)um")
-
-_Found = dict[str, dict[str, list[Path]]]  # role -> prefix -> files
+_LEVELS_UP = 4  # from counts/A1/filtered_feature_bc_matrix/matrix.mtx to beside spatial/A1
+_SNIFFED = 20  # tables of an archive, when no name tells
+_TELLING = ("positions", "outlines", "selection", "matrix", "mtx", "h5ad")
 
 
 class SeveralSamples(PathlensError):
@@ -65,30 +57,13 @@ class SeveralSamples(PathlensError):
         )
 
 
-@dataclass(frozen=True)
-class Sample:
-    """The files of one sample."""
-
-    name: str
-    kind: str  # "matrix" (Space Ranger), "table" (legacy ST) or "h5ad"
-    matrices: tuple[Path, ...]  # the best first
-    positions: Path | None = None
-    scalefactors: Path | None = None
-    hires: Path | None = None
-    lowres: Path | None = None
-    image: Path | None = None
-    library: str | None = None  # which of the sections in `counts` was asked for
-
-    @property
-    def counts(self) -> Path:
-        return self.matrices[0]
-
-
 def looks_like_section(path: StrPath) -> bool:
-    """Whether `path` is a section's folder or one of its telling files. Never raises."""
+    """Whether `path` is a section's folder, archive or telling file. Never raises."""
     with suppress(Exception):
         path = Path(path)
-        return not re.search(rf"{_IMAGE}$", plain_name(path)) and bool(_samples(path))
+        if is_archive(path) and path.is_file():
+            return _may_hold_section(path)
+        return not re.search(rf"{IMAGE}$", plain_name(path)) and bool(samples_at(path))
     return False
 
 
@@ -98,215 +73,203 @@ def readable(path: str | Path) -> bool:
     return bool(path) and any(looks_like(path) for looks_like in kinds)
 
 
-def find_sample(path: Path, sample: str | None) -> Sample:
-    """The sample at `path`. A lone .h5ad is returned whatever `sample` is: it names a library."""
-    with translate_read_errors(path, "a section"):
-        samples = _samples(path)
-        if not samples:
-            raise PathlensError(_why_no_section(path))
-    if [found.kind for found in samples.values()] == ["h5ad"]:
-        (found,) = samples.values()
-        spent = path != found.counts and sample == found.name
-        return replace(found, library=None if spent else sample)
-    bins = {int(size[1]): key for key in samples if (size := _BIN_FOLDER.fullmatch(key))}
-    if sample is None:
-        if bins:
-            sample = bins[min((um for um in bins if um >= DEFAULT_BIN_UM), default=max(bins))]
-        elif len(samples) > 1:
-            raise SeveralSamples(path.name, samples)
-        else:
-            sample = next(iter(samples))
-    elif size := re.fullmatch(r"(\d+) ?(?:um|µm)?", sample):
-        sample = bins.get(int(size[1]), sample)
-    if sample not in samples:
-        raise not_among(f"{path.name} has no sample {sample}", samples)
-    return samples[sample]
+def find_sample(path: Path, sample: str | None, tree: FileTree | None = None) -> Sample:
+    """The sample at `path`, for which only its own archives are opened in `tree`.
 
-
-def mtx_companion(matrix: Path, *kinds: str) -> Path:
-    """The barcodes or features file that goes with a matrix.mtx."""
-    prefix = plain_name(matrix).removesuffix("matrix.mtx")
-    names = [f"{prefix}{kind}.tsv" for kind in kinds]
-    for file in sorted(matrix.parent.iterdir()):
-        if plain_name(file) in names:
-            return file
-    raise PathlensError(f"{matrix.name} needs {prefix}{kinds[0]}.tsv beside it. Add that file.")
-
-
-def is_store(path: Path) -> bool:
-    """Whether `path` is a Zarr store."""
-    marks = (".zgroup", ".zattrs", "zarr.json")
-    return path.suffix.lower() == ".zarr" or any(os.path.isfile(path / mark) for mark in marks)  # noqa: PTH113
-
-
-def _samples(path: Path) -> dict[str, Sample]:
-    path.stat()
-    if path.suffix.lower() == ".h5ad" or is_store(path):
-        return {path.stem: Sample(path.stem, "h5ad", (path,))}
-    if path.is_dir():
-        found = _samples_in(path)
-        if _INNER_FOLDER.fullmatch(path.name) and not any(
-            sample.positions or sample.kind != "matrix" for sample in found.values()
-        ):
-            return _samples_with(path.parent, path) or found
-        return found
-    found = _samples_with(path.parent, path)
-    if _INNER_FOLDER.fullmatch(path.parent.name):
-        return _samples_with(path.parent.parent, path) or found
-    return found
-
-
-def _samples_with(folder: Path, part: Path) -> dict[str, Sample]:
-    """The samples in `folder` to which the file or inner folder `part` belongs."""
-
-    def is_part(file: Path | None) -> bool:
-        return file is not None and part in (file, file.parent)
-
-    if listing := re.fullmatch(r"(.*)(?:barcodes|features|genes)\.tsv", plain_name(part)):
-        wanted = f"{listing[1]}matrix.mtx"
-        part = next((file for file in part.parent.iterdir() if plain_name(file) == wanted), part)
-    found = {}
-    for key, sample in _samples_in(folder).items():
-        others = (sample.positions, sample.scalefactors, sample.hires, sample.lowres, sample.image)
-        if chosen := tuple(filter(is_part, sample.matrices)):
-            found[key] = replace(sample, matrices=chosen)
-        elif any(map(is_part, others)):
-            found[key] = sample
-    return found
-
-
-def _samples_in(folder: Path) -> dict[str, Sample]:
-    for inner in (folder / "outs", folder / "binned_outputs"):
-        if inner.is_dir() and (within := _samples_in(inner)):
-            return within
-    if bins := sorted(folder.glob("square_*um")):
-        return {size.name: sample for size in bins for sample in _samples_in(size).values()}
-    found = _files_by_role(folder)
-    name = _folder_name(folder)
-    if _BIN_FOLDER.fullmatch(folder.name):
-        # Each bin size only links to the images, and copying often loses links.
-        shared = _files_by_role(folder.parent.parent)
-        found |= {role: found[role] or shared[role] for role in ("hires", "lowres")}
-    samples = _space_ranger(found, name) or _legacy(found, name)
-    samples = samples or [
-        Sample(prefix, "h5ad", tuple(files)) for prefix, files in found["h5ad"].items()
-    ]
-    return {sample.name: sample for sample in samples}
-
-
-def _folder_name(folder: Path) -> str:
-    generic = re.compile(rf"outs|binned_outputs|{_BIN_FOLDER.pattern}|{_MATRIX_NAME}")
-    names = (place.name for place in (folder, *folder.parents))
-    return next(name for name in names if not generic.fullmatch(name)) or "section"
-
-
-def _files_by_role(folder: Path) -> _Found:
-    found: _Found = {role: {} for role in _ROLES}
-    for entry in sorted(folder.iterdir()):
-        if not entry.name.startswith(".") and is_store(entry):
-            found["h5ad"].setdefault(entry.stem, []).append(entry)
-            continue
-        inner = _INNER_FOLDER.fullmatch(entry.name)
-        files = sorted(entry.iterdir()) if inner and entry.is_dir() else [entry]
-        for file in files:
-            for role, pattern in _ROLES.items():
-                if match := re.fullmatch(rf"(?!\.)(.*?)(?:{pattern})(?:\.gz)?", file.name, re.I):
-                    prefix = match[1] or (inner[1] if inner else "")
-                    prefix = re.sub(r"(?:[_. -]+(?:spatial|filtered|raw))?[_. -]*$", "", prefix)
-                    if file.is_file():
-                        found[role].setdefault(prefix, []).append(file)
-                    break
-    return found
-
-
-def _partner(files: dict[str, list[Path]], prefix: str, prefixes: Iterable[str]) -> Path | None:
-    """The file that belongs to the sample `prefix`, one of `prefixes`.
-
-    All Visium slides share their barcodes, so another sample's positions would fit without a
-    sign. Files are therefore paired by name, never because they are the only ones left.
+    What `sample` does not spend on choosing files names a library in them. Where there is a
+    choice at two levels, a slash joins the two names.
     """
-
-    def bare(text: str) -> str:
-        return re.sub(r"^gsm\d+[_.-]", "", text.lower())
-
-    if prefix in files:
-        return files[prefix][0]
-    others = [bare(other) for other in prefixes if other != prefix]
-    fits = [key for key in files if bare(key) == bare(prefix) and bare(key) not in others]
-    if not fits and not others:
-        fits = [key for key in files if not key or not prefix]
-    return files[fits[0]][0] if len(fits) == 1 else None
-
-
-def _space_ranger(found: _Found, name: str) -> list[Sample]:
-    # An .h5 of any other name counts only when there are positions to go with it.
-    matrices = found["matrix"] or (found["h5"] if found["positions"] else {})
-    return [
-        Sample(
-            prefix or name,
-            "matrix",
-            tuple(sorted(files, key=lambda file: (not is_filtered(file), ".mtx" in file.name))),
-            *(
-                _partner(found[role], prefix, matrices)
-                for role in ("positions", "scalefactors", "hires", "lowres")
-            ),
-        )
-        for prefix, files in matrices.items()
-    ]
+    tree = tree or FileTree()
+    while True:
+        with translate_read_errors(path, "a section"):
+            if not (samples := samples_at(path, tree)):
+                raise PathlensError(_why_no_section(path, tree))
+        name, rest = _choose(path, samples, sample)
+        if not samples[name].closed:
+            break
+        for archive in samples[name].closed:
+            tree.open(archive)
+    found = samples[name]
+    if found.kind != "archive":
+        return replace(found, library=rest, chosen_as=f"{name}/" if len(samples) > 1 else "")
+    if len(samples) == 1:
+        return find_sample(found.counts, rest, tree)
+    try:
+        inner = find_sample(found.counts, rest, tree)
+    except SeveralSamples as error:
+        raise SeveralSamples(path.name, [f"{name}/{one}" for one in error.samples]) from error
+    own = inner.name if inner.chosen_as or inner.kind == "h5ad" else name
+    return replace(inner, name=own, chosen_as=f"{name}/{inner.chosen_as}")
 
 
-def is_filtered(matrix: Path) -> bool:
-    """Whether a matrix is named as holding only the spots on the tissue."""
-    return "filtered" in matrix.name.lower() or "filtered_" in matrix.parent.name.lower()
+def samples_at(path: Path, tree: FileTree | None = None) -> dict[str, Sample]:
+    """The samples in a folder or archive, or those that `path` is a part of. Opens no other."""
+    tree = tree or FileTree()
+    if not tree.is_packed(path):
+        path.stat()
+    if is_archive(path):
+        tree.open(path)
+        if folder_role(path)[0] == "spatial":  # the counts may be in an archive of their own
+            for other in filter(is_archive, _namesakes(tree, path)):
+                if not folder_role(other)[0]:
+                    tree.open(other)
+    if path.suffix.lower() == ".h5ad" or is_store(path, tree):
+        name = Path(unpacked_name(path)).stem
+        return {name: Sample(name, "h5ad", (path,))}
+    is_dir = tree.is_dir(path)
+    found = samples_in(tree, path) if is_dir else {}
+    if not (found and all(one.positions or one.kind == "h5ad" for one in found.values())):
+        found = _from_above(tree, path, found)
+    if not is_dir:
+        return found
+    if (own := found.get(folder_name(path))) and own.positions:
+        # A copy of the matrix under another name is no second sample.
+        found = {name: one for name, one in found.items() if one.is_placed}
+    return found | _archives_in(tree, path, found)
 
 
-def _legacy(found: _Found, name: str) -> list[Sample]:
-    tables = {
-        prefix: file
-        for prefix, files in found["table"].items()
-        for file in files
-        if _is_count_table(file)
-    }
-    return [
-        Sample(
-            prefix or name,
-            "table",
-            (file,),
-            positions=_partner(found["selection"], prefix, tables),
-            image=_partner(found["image"], prefix, tables),
-        )
-        for prefix, file in tables.items()
-    ]
+def source_files(path: Path, sample: str | None) -> list[Path]:
+    """The files and stores on disk that a sample is read from. Opens no archive."""
+    if is_archive(path):
+        return [path, *_namesakes(FileTree(), path)]
+    samples = samples_at(path)
+    return samples[_choose(path, samples, sample)[0]].files if samples else []
 
 
-def _is_count_table(path: Path) -> bool:
-    """Whether the top of a file has spot names in a row, or one followed by many numbers."""
-    gap = r'["\t,;| ]+'
-    with suppress(Exception), open_binary(path) as file:
-        top = file.read(2**20).decode("utf-8", "replace")
-        return any(
-            re.match(rf'[" ]*{LEGACY_SPOT}(?:{gap}\d[\d.eE+-]*){{10}}', line)
-            or re.search(rf"(?:{gap}{LEGACY_SPOT}){{3}}", line[:200])
-            for line in top.splitlines()[:20]
-        )
+def default_bins(samples: Iterable[str]) -> str | None:
+    """Of Visium HD's outputs, the one that is opened unless another is asked for."""
+    bins = _bins(samples)
+    return (
+        bins[min((um for um in bins if um >= DEFAULT_BIN_UM), default=max(bins))] if bins else None
+    )
+
+
+def _bins(samples: Iterable[str]) -> dict[int, str]:
+    return {int(size[1]): name for name in samples if (size := BIN_FOLDER.fullmatch(name))}
+
+
+def _choose(path: Path, samples: dict[str, Sample], sample: str | None) -> tuple[str, str | None]:
+    """One of `samples`, and what is left of `sample` to choose within it."""
+    first = next(iter(samples))
+    if samples[first].kind == "h5ad" and samples[first].counts == path:
+        return first, sample
+    if sample is None:
+        if not (name := default_bins(samples)) and len(samples) > 1:
+            raise SeveralSamples(path.name, samples)
+        return name or first, None
+    name, _, rest = sample.partition("/")
+    if size := re.fullmatch(r"(\d+) ?(?:um|µm)?", name):
+        name = _bins(samples).get(int(size[1]), name)
+    if name in samples:
+        return name, rest or None
+    if len(samples) == 1 and samples[first].kind != "table" and not _bins(samples):
+        return first, None if sample == CELLS and samples[first].has_cells else sample
+    raise not_among(f"{path.name} has no sample {sample}", samples)
+
+
+def _from_above(tree: FileTree, part: Path, own: dict[str, Sample]) -> dict[str, Sample]:
+    """The samples of the folders above that the file or folder `part` belongs to, if any."""
+    if tree.is_dir(part) and not (own or _is_part(part) or _is_part(part.parent)):
+        return own
+    if not tree.is_dir(part) and not file_role(part.name)[0]:
+        return own
+    for level, child in enumerate(islice((part, *part.parents[:-1]), _LEVELS_UP)):
+        if level and not (folder_role(child)[0] or (own and level < 3)):
+            continue
+        with suppress(OSError):
+            found = _samples_with(tree, child.parent, part)
+            placed = {name: one for name, one in found.items() if one.is_placed}
+            if placed and len(found) >= len(own):
+                return found if not any(one.positions for one in own.values()) else own | placed
+            own = own or found
+    return own
+
+
+def _samples_with(tree: FileTree, folder: Path, part: Path) -> dict[str, Sample]:
+    def is_part(file: Path) -> bool:
+        return file.is_relative_to(part)
+
+    found = {}
+    for name, sample in samples_in(tree, folder).items():
+        chosen = [
+            matrix
+            for matrix in sample.matrices
+            if any(map(is_part, (matrix, *sample.lists.get(matrix, {}).values())))
+        ]
+        if chosen:
+            closed = tuple(file for file in sample.closed if file not in sample.matrices)
+            found[name] = replace(sample, matrices=tuple(chosen), closed=closed)
+        elif any(map(is_part, replace(sample, closed=()).files)):
+            found[name] = sample
+    return found
+
+
+def _archives_in(tree: FileTree, folder: Path, found: dict[str, Sample]) -> dict[str, Sample]:
+    """Whole sections in a folder's archives, and in an archive's folders."""
+    places = {}
+    for entry in tree.entries(folder):
+        part, name = folder_role(entry)
+        if found:
+            # GEO numbers each sample, and some may be packed while others are not.
+            known = part or any(agree(name, other) for other in found)
+            wanted = is_archive(entry) and has_accession(name) and not known
+        elif is_archive(entry) and not tree.is_dir(entry):
+            wanted = tree.is_packed(entry) or _may_hold_section(entry)
+        else:
+            wanted = tree.is_packed(entry) and tree.is_dir(entry) and bool(samples_at(entry, tree))
+        if wanted:
+            places[unpacked_name(entry)] = Sample(unpacked_name(entry), "archive", (entry,))
+    whole = {name: one for name, one in places.items() if folder_role(one.counts)[0] != "spatial"}
+    return whole or places
+
+
+def _may_hold_section(archive: Path) -> bool:
+    """From the names in it. Yes if they cannot all be seen quickly: reading it will tell."""
+    with suppress(Exception):
+        tables = []
+        for name in peek(archive):
+            if name is None:
+                return True
+            role = file_role((file := archive / name).name)[0]
+            if role in _TELLING or file.name in STORE_MARKS or (role == "h5" and _is_part(archive)):
+                return True
+            if is_archive(file) and (has_accession(file.name) or _is_part(file)):
+                return True
+            if role == "table":
+                tables.append(file)
+        if tables:
+            (tree := FileTree()).open(archive)
+            return any(count_tables(tree, tables[:_SNIFFED]))
     return False
 
 
-def _why_no_section(path: Path) -> str:
-    if not path.is_dir():
+def _is_part(path: Path) -> bool:
+    return bool(folder_role(path)[0] or file_role(path.name)[0])
+
+
+def _namesakes(tree: FileTree, archive: Path) -> Iterator[Path]:
+    """What lies beside an archive, and is named for the same sample."""
+    for path in tree.entries(archive.parent):
+        (role, name), (part, folder) = file_role(path.name), folder_role(path)
+        fits = role not in ("h5ad", "image") and (role or part or is_archive(path))
+        if fits and path != archive and agree(folder_role(archive)[1], name if role else folder):
+            yield path
+
+
+def _why_no_section(path: Path, tree: FileTree) -> str:
+    if not tree.is_dir(path):
         if looks_like_slide(path):
             return f"{path.name} is an image, not a section with counts. Open it as a slide."
-        if path.name.lower().endswith((".zip", ".tar", ".tar.gz", ".tgz")):
-            return f"{path.name} is an archive. Unpack it, and open the folder."
         return (
             f"{path.name} is not part of a section. Open a Space Ranger folder, "
             "a legacy ST count table or an .h5ad file."
         )
-    entries = sorted(path.iterdir())[:200]
+    entries = tree.entries(path)[:200]
     if inner := [entry.name for entry in entries if entry.is_dir() and looks_like_section(entry)]:
         return f"{path.name} is a folder of sections. Open one of them: {format_names(inner)}."
+    slides = " Slides are not read from an archive: unpack them first." if is_archive(path) else ""
     return (
         f"{path.name} has no counts in it. A section needs filtered_feature_bc_matrix.h5 (or "
         "matrix.mtx with its barcodes and features) and tissue_positions.csv, or a legacy ST "
-        "count table, or an .h5ad file. Unpack any archives first."
+        f"count table, or an .h5ad file.{slides}"
     )

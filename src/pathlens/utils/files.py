@@ -35,26 +35,31 @@ def open_binary(path: Path) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
-def read_text(path: Path) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252, which may be gzipped."""
+def decode_text(data: bytes) -> str | None:
+    """Bytes as text, if they are UTF-8, UTF-16 or Windows-1252."""
     from charset_normalizer import from_bytes
 
+    # A table is no prose. Judged on more than a character, UTF-8 with € or µ can lose.
+    text = from_bytes(
+        data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    return None if text is None else str(text)
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, which may be gzipped."""
     with translate_read_errors(path, "text"), open_binary(path) as file:
         if path.stat().st_size > MAX_TEXT_MB * 10**6:
             raise PathlensError(
                 f"{path.name} is larger than {MAX_TEXT_MB:,} MB, the limit for a table. Check that "
                 "it is the right file, and keep only the samples that you need."
             )
-        # A table is no prose. Judged on more than a character, UTF-8 with € or µ can lose.
-        text = from_bytes(
-            file.read(), steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-        ).best()
-        if text is None:
+        if (text := decode_text(file.read())) is None:
             raise PathlensError(
                 f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Check that it is the "
                 "right file, and save it again as 'CSV UTF-8'."
             )
-        return str(text)
+        return text
 
 
 def checksum(path: Path) -> str:

@@ -8,6 +8,11 @@ MAX_SPOTS: Final = 3_000_000
 """Above an 11 mm Visium HD area in 8 µm bins, and below a 6.5 mm one in 2 µm bins."""
 MAX_GENES: Final = 250_000
 MAX_TEXT_MB: Final = 2_000
+MAX_UNPACKED_GB: Final = 20
+"""Of the files that one sample needs from its archives."""
+MAX_ARCHIVE_FILES: Final = 500_000
+MAX_ARCHIVE_DEPTH: Final = 3
+"""Archives around an archive."""
 MAX_IMAGE_SIDE: Final = 500_000
 """Pixels along one side of an image that is read in pieces (TIFF and slide formats)."""
 MAX_DECODED_PIXELS: Final = 1_500_000_000

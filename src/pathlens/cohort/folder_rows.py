@@ -1,0 +1,89 @@
+"""A folder of sections, slides and feature files, or an archive of sections, as a cohort's rows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pathlens.io.archives import FileTree, is_damaged, is_quick_to_list
+from pathlens.io.cohort_table import CohortRow
+from pathlens.io.discover import default_bins, readable, samples_at, source_files
+from pathlens.io.file_names import file_role, folder_role, is_archive, unpacked_name
+from pathlens.utils.errors import PathlensError
+from pathlens.utils.files import translate_read_errors
+from pathlens.utils.slide_formats import looks_like_features, looks_like_slide
+
+_NO_COUNTS = ("positions", "outlines", "selection", "scalefactors", "barcodes")
+
+
+def rows_in(cohort: Path, results: Path) -> list[CohortRow]:
+    """One row for each sample, however many files it has, and however many share a folder."""
+    with translate_read_errors(cohort, "a cohort"):
+        if is_archive(cohort):
+            found = [(cohort, sample) for sample in _sample_names(cohort, set())]
+        else:
+            found = list(_samples_in(cohort, results))
+    if not found:
+        raise PathlensError(
+            f"{cohort.name} holds no section and no slide. Choose the folder that holds the "
+            "samples, or a table that lists them."
+        )
+    short = [sample or _stem(path) for path, sample in found]
+    used = Counter(short)
+    return [
+        CohortRow(line, name if used[name] == 1 else _full_name(path, sample), path, sample=sample)
+        for line, (name, (path, sample)) in enumerate(zip(short, found, strict=True), 1)
+    ]
+
+
+def _samples_in(folder: Path, results: Path) -> Iterator[tuple[Path, str | None]]:
+    seen: set[object] = set()
+    for path in FileTree().entries(folder):
+        if file_role(path.name)[0] in _NO_COUNTS:
+            continue
+        packed = is_archive(path) and path.is_file()
+        # A broken download is to fail in the summary, and not to be missing from it.
+        if path == results or not (readable(path) or (packed and is_damaged(path))):
+            continue
+        if packed and folder_role(path)[0] == "spatial" and len(source_files(path, None)) > 1:
+            continue
+        if file_role(path.name)[0] in ("hires", "lowres") and samples_at(path):
+            continue  # a section's reduced image is no slide
+        names: list[str | None] = [None]
+        is_slide = looks_like_slide(path) or looks_like_features(path)
+        if not is_slide and (not packed or is_quick_to_list(path)):
+            with suppress(PathlensError, OSError):  # reading it will say what is wrong
+                names = _sample_names(path, seen)
+        yield from ((path, name) for name in names)
+
+
+def _sample_names(path: Path, seen: set[object]) -> list[str | None]:
+    """How to ask for each sample whose counts are at `path`, and that is not among those `seen`."""
+    tree = FileTree()
+    samples = samples_at(path, tree)
+    # An archive's one top folder is no choice.
+    while len(samples) == 1 and (only := next(iter(samples.values()))).kind == "archive":
+        if not tree.is_dir(only.counts):
+            break
+        samples = samples_at(only.counts, tree)
+    if not samples:
+        return [None]
+    if bins := default_bins(samples):
+        samples = {bins: samples[bins]}
+    names = []
+    for name, one in samples.items():
+        identity = name, one.positions or one.closed[:1] or one.counts
+        if one.counts.is_relative_to(path) and identity not in seen:
+            seen.add(identity)
+            names.append(name if len(samples) > 1 else None)
+    return names
+
+
+def _stem(path: Path) -> str:
+    if is_archive(path):
+        return unpacked_name(path)
+    return path.stem if path.is_file() or path.suffix == ".zarr" else path.name
+
+
+def _full_name(path: Path, sample: str | None) -> str:
+    return f"{_stem(path)}_{sample}" if sample else path.name
