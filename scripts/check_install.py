@@ -31,8 +31,9 @@ COMMANDS = (
 EVERY_MODULE = """
 import importlib, pkgutil, pathlens
 
+NEED_AN_EXTRA = ["pathlens.export.zarr_store"]
 for module in pkgutil.walk_packages(pathlens.__path__, "pathlens."):
-    if not module.name.startswith(("pathlens.gui.", "pathlens.__main__")):
+    if not module.name.startswith(("pathlens.gui.", "pathlens.__main__", *NEED_AN_EXTRA)):
         importlib.import_module(module.name)
 """
 
