@@ -6,6 +6,7 @@ import dask
 import pytest
 import torch
 from distributed import Client, LocalCluster, Security
+from made_up import slides
 from made_up.gpus import NO_KERNEL, pretend
 
 from pathlens import PathlensError, Plan, Progress, run_batch
@@ -77,6 +78,14 @@ def test_an_address_takes_the_keys_of_dasks_configuration(secured):
         device_of_a_worker(address.replace("tls", "tcp"))
 
 
+def test_a_client_that_could_not_join_is_closed(secured, monkeypatch):
+    close, closed = Client.close, []
+    monkeypatch.setattr(Client, "close", lambda client: (close(client), closed.append(client)))
+    with pytest.raises(PathlensError, match="asks for TLS keys") as raised:
+        device_of_a_worker(secured.scheduler_address)
+    assert raised.value.__cause__ and closed[-1].status == "closed"  # the error still holds it
+
+
 def test_a_cluster_without_workers_says_so_and_can_be_cancelled_or_waited_for():
     def once_waiting(then):
         def listen(update):
@@ -105,3 +114,15 @@ def test_the_user_hears_of_a_workers_unusable_gpu(secured, monkeypatch, cards, e
     updates = []
     assert device_of_a_worker(secured, Progress(updates.append), options) == expected
     assert [words in update.note for update in updates if update.warning] == [True]
+
+
+def test_a_batch_can_overrule_the_stain_check(secured, tmp_path):
+    (folder := tmp_path / "slides").mkdir()
+    slides.write_slide(
+        folder / "a.tif", slides.on_glass(slides.tissue(224, 224), 112)[..., [0, 2, 1]]
+    )
+    given = (folder, tmp_path / "out", Plan(encoder="texture"))
+    options = {"scheduler": secured, "threads": OPTIONS.threads}
+    assert "--no-stain-check" in run_batch(*given, **options).at[0, "message"]
+    assert run_batch(*given, stain_check=False, **options).at[0, "spots"] == 4
+    assert run_batch(*given, **options).at[0, "state"] == "skipped"

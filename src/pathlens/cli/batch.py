@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import pathlens
-from pathlens.cli.app import Device, Seed, Tumour, app
+from pathlens.cli.app import Device, Seed, StainCheck, Tumour, app
 from pathlens.utils.errors import PathlensError
 
 
@@ -46,6 +46,7 @@ def batch(
         str | None, Option(metavar="DIR", help="A saved classifier, to map each slide with.")
     ] = None,
     tumour: Tumour = None,
+    stain_check: StainCheck = True,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler. [default: this machine]")
     ] = None,
@@ -77,6 +78,7 @@ def batch(
             scheduler=scheduler,
             workers=workers,
             threads=threads,
+            stain_check=stain_check,
             device=device,
             overwrite=overwrite,
             progress=progress,

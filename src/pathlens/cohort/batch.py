@@ -39,6 +39,7 @@ def run_batch(
     scheduler: str | Cluster | Client | None = None,
     workers: int | None = None,
     threads: int | None = None,
+    stain_check: bool = True,
     device: str = "auto",
     overwrite: bool = False,
     on_change: Callable[[Outcome], object] | None = None,
@@ -68,6 +69,9 @@ def run_batch(
         and the memory allow.
     threads
         For each sample. By default, the cores, up to 4.
+    stain_check
+        With False, images are taken for H&E whatever their colours, as by `overrule_stain_check`.
+        Finished samples stay current either way.
     device
         "auto", "cpu", "cuda", "cuda:1" or "mps". "auto" takes a GPU if one works.
     overwrite
@@ -126,9 +130,8 @@ def run_batch(
                 load_pathways(plan.pathways)  # fail once, here, rather than once for each sample
             if plan.classifier:
                 TissueClassifier.load(plan.classifier)
-            options = cluster.BatchOptions(
-                plan, device, overwrite, threads, 0 if scheduler else count_gpus(device)
-            )
+            gpus = 0 if scheduler else count_gpus(device)
+            options = cluster.BatchOptions(plan, device, overwrite, threads, gpus, stain_check)
             with (
                 cluster.connect(scheduler, workers, options, len(groups)) as client,
                 closing(cluster.run_tasks(client, groups, options, progress)) as stream,

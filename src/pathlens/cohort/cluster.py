@@ -54,6 +54,7 @@ class BatchOptions:
     threads: int | None
     gpus: int = 0
     """How many GPUs the workers of a local cluster share out among themselves."""
+    stain_check: bool = True
 
 
 def connect(
@@ -98,10 +99,21 @@ def _local_cluster(workers: int | None, options: BatchOptions, n_tasks: int) -> 
         yield stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
 
 
+class _JoiningClient(Client):
+    """Closes if it cannot join. Left to the garbage collector, it can deadlock the next client."""
+
+    def start(self, **options: Any) -> None:
+        try:
+            super().start(**options)
+        except BaseException:
+            self.close()
+            raise
+
+
 def _join(scheduler: str | Cluster) -> Client:
     """A cluster brings its own keys. For an address, Dask takes those of its configuration."""
     try:
-        return Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return _JoiningClient(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise PathlensError(_why_not_joined(scheduler, error)) from error
 
@@ -227,7 +239,8 @@ def _run_group(
 ) -> list[Outcome]:
     from pathlens.cohort.worker import BatchWorker
 
-    return BatchWorker(options.plan, device, options.overwrite, progress).run(tasks)
+    worker = BatchWorker(options.plan, device, options.overwrite, progress, options.stain_check)
+    return worker.run(tasks)
 
 
 def cause(error: Exception) -> str:

@@ -41,6 +41,7 @@ class BatchWorker:
     device: str
     overwrite: bool
     progress: Progress
+    stain_check: bool = True
 
     def run(self, tasks: list[BatchTask]) -> list[Outcome]:
         """Analyse one sample, or several together. One that cannot be read fails alone."""
@@ -68,7 +69,7 @@ class BatchWorker:
 
     def _read(self, task: BatchTask) -> AnnData:
         """A section, or tiles with features; for the task subtype, a slide may have none yet."""
-        row, plan = task.row, self.plan
+        row, plan, check = task.row, self.plan, self.stain_check
         options: dict[str, Any] = {
             "image": row.image,
             "microns_per_pixel": row.microns_per_pixel,
@@ -77,15 +78,17 @@ class BatchWorker:
         if task.analysis == "subtype":
             network = find_encoder(plan.encoder) if plan.encoder else None
             options |= {"sample": row.sample, "labels": row.annotations}
-            return read_for_subtype(row.path, self._model, network, **options)
+            return read_for_subtype(row.path, self._model, network, stain_check=check, **options)
         if task.analysis == "extend":
-            slide = read_any(row.path, row.image, row.microns_per_pixel, self.progress)
+            slide = read_any(row.path, row.image, row.microns_per_pixel, self.progress, check)
             import_given(slide, row.annotations, None, self.progress)
             return slide
         if task.is_slide:
             self._check_for_slides(task)
         encoder = plan.encoder or DEFAULT_ENCODER
-        tiles = slide_tiles(row.path, encoder=encoder, device=self.device, **options)
+        tiles = slide_tiles(
+            row.path, encoder=encoder, stain_check=check, device=self.device, **options
+        )
         if tiles is not None:
             return tiles
         if task.analysis == "embed":
@@ -112,7 +115,12 @@ class BatchWorker:
                 adata = tiles_for(adata, self._model, progress=self.progress)
             own = plan.encoder if task.analysis == "extend" else None  # or it is the model's
             adata = data[task] = apply_classifier(
-                adata, plan.classifier, encoder=own, device=self.device, progress=self.progress
+                adata,
+                plan.classifier,
+                encoder=own,
+                stain_check=self.stain_check,
+                device=self.device,
+                progress=self.progress,
             )
         if task.analysis == "subtype":
             options = {"encoder": plan.encoder, "device": self.device, "progress": self.progress}

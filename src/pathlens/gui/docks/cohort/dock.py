@@ -166,7 +166,10 @@ class CohortDock(Dock):
 
     def _run(self) -> None:
         given: tuple[Any, ...] = (self.cohort, self.folder, self.form.plan())
-        options: dict[str, Any] = {"scheduler": self.form.scheduler.text or None}
+        options: dict[str, Any] = {
+            "scheduler": self.form.scheduler.text or None,
+            "stain_check": self.form.stain_check.value,
+        }
         samples, emit = self._samples, self._outcome_changed.emit
 
         def work(progress: Progress) -> pd.DataFrame:

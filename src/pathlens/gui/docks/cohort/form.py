@@ -49,11 +49,16 @@ class CohortForm(Form):
             "the classifier's folder", label="Classifier", tooltip="Saved on a slide's Extend page"
         )
         self.tumour = TumourField("Classes named as tumour")
+        self.stain_check = CheckBox(
+            value=True,
+            text="Check that slides are H&&E",
+            tooltip="Untick it if a slide that you know to be H&E was refused for its colours",
+        )
         tip = "A Dask scheduler, such as tls://node:8786. Its workers must see the same files"
         self.scheduler = TextField("This computer", label="Cluster", tooltip=tip)
         fields = (self.task, self.domains, self.together, self.encoder)
         saved = (self.model, self.classifier, self.tumour)
-        super().__init__(*fields, self._licence, *saved, self.scheduler)
+        super().__init__(*fields, self._licence, *saved, self.stain_check, self.scheduler)
         self.plan_fields = (*fields, *saved)
         self.changed.connect(self._sync)
         self._sync()
