@@ -6,6 +6,7 @@ from made_up.gpus import NO_KERNEL, pretend
 
 from pathlens import PathlensError, Progress
 from pathlens.cli import checks
+from pathlens.histology.embedding import ready_network
 from pathlens.subtype.slide_features import step_progress
 from pathlens.utils.devices import CPU, device_fault, on_device, pick_device
 
@@ -93,3 +94,11 @@ def test_the_doctor_tries_each_gpu(monkeypatch, cards, found, fix):
     finding = next(checks.check_setup())
     assert finding.found.startswith(found) and not finding.serious
     assert ("Tesla V100" in finding.found) == ("pytorch.org" in finding.fix) == fix
+
+
+def test_an_encoder_falls_back_and_says_so_in_every_run(monkeypatch):
+    pretend(monkeypatch, NO_KERNEL)
+    for _ in range(2):  # the second finds the network loaded
+        progress = Progress((updates := []).append)
+        assert ready_network("texture", "auto", progress).device == CPU
+        assert updates[-1].warning and "The CPU is used" in updates[-1].note

@@ -25,6 +25,7 @@ from pathlens.utils.progress import Progress
 from pathlens.utils.slide_formats import looks_like_features, looks_like_slide
 
 if TYPE_CHECKING:
+    import torch
     from shapely import Geometry
 
     from pathlens.histology.network import EncoderNetwork
@@ -266,19 +267,21 @@ def slide_tiles(
 
 def ready_network(encoder: StrPath | Encoder, device: str, progress: Progress) -> EncoderNetwork:
     """The loaded encoder. The last one is kept, as a cohort asks for it once for each slide."""
+    from pathlens.utils.devices import on_device
+
     found = find_encoder(encoder)
     progress.report(f"Loading {found.title}")
     local = found.weights
     files = sorted(local.iterdir()) if local and local.is_dir() else [local]
-    return _network(found, device, *(file_version(f) for f in files if f and f.exists()))
+    versions = [file_version(f) for f in files if f and f.exists()]
+    return on_device(device, lambda target: _network(found, target, *versions), progress.warn)
 
 
 @lru_cache(maxsize=1)
-def _network(encoder: Encoder, device: str, *_versions: object) -> EncoderNetwork:
+def _network(encoder: Encoder, device: torch.device, *_versions: object) -> EncoderNetwork:
     from pathlens.histology.network import load_network
-    from pathlens.utils.devices import pick_device
 
-    return load_network(encoder, pick_device(device))
+    return load_network(encoder, device)
 
 
 def _record(

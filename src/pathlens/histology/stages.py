@@ -9,7 +9,8 @@ from functools import cache, partial
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool2d
+
+from pathlens.utils.devices import adaptive_pool
 
 STAGE_WIDTHS = (32, 56, 48, 24)
 """What is kept of each stage. The early ones place a border, and the late ones know more."""
@@ -46,7 +47,7 @@ class Stages:
             output = output[:, -side * side :].unflatten(1, (side, side))
         if output.shape[1] != channels or output.shape[2] != output.shape[3]:
             output = output.permute(0, 3, 1, 2)
-        self._local.maps.append(adaptive_avg_pool2d(output, across).permute(0, 2, 3, 1).float())
+        self._local.maps.append(adaptive_pool(output, across).permute(0, 2, 3, 1).float())
 
 
 class Reduction:

@@ -2,7 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool2d, avg_pool2d, pad
+from torch.nn.functional import avg_pool2d, pad
+
+from pathlens.utils.devices import adaptive_pool
 
 SCALES = 3
 _PIXELS = 8  # along a subtile
@@ -26,12 +28,12 @@ def texture_map(pixels: Tensor, across: int) -> Tensor:
 
     The first three features are the densities of red, green and blue.
     """
-    x = _stains(adaptive_avg_pool2d(pixels, min(pixels.shape[2], _PIXELS * across)))
-    mean = adaptive_avg_pool2d(x, across)
-    spread = (adaptive_avg_pool2d(x * x, across) - mean * mean).clamp_min(0).sqrt()
+    x = _stains(adaptive_pool(pixels, min(pixels.shape[2], _PIXELS * across)))
+    mean = adaptive_pool(x, across)
+    spread = (adaptive_pool(x * x, across) - mean * mean).clamp_min(0).sqrt()
     grain = pad(x.diff(dim=2).abs(), (0, 0, 0, 1), "replicate")
     grain += pad(x.diff(dim=3).abs(), (0, 1, 0, 0), "replicate")
-    return torch.cat([mean, spread, adaptive_avg_pool2d(grain, across)], 1).permute(0, 2, 3, 1)
+    return torch.cat([mean, spread, adaptive_pool(grain, across)], 1).permute(0, 2, 3, 1)
 
 
 def _stains(pixels: Tensor) -> Tensor:
