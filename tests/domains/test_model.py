@@ -9,6 +9,7 @@ import pytest
 import torch
 from made_up import SAVED
 from made_up.fits import PAPER, SMALL, options, section
+from made_up.gpus import NO_KERNEL, pretend
 from sklearn.metrics import adjusted_rand_score as ari
 
 from pathlens import PathlensError, Progress, find_domains, read_section, recut_domains
@@ -17,7 +18,6 @@ from pathlens.domains.architecture import architecture_of, saved_architecture
 from pathlens.domains.model import FORMAT, TrainedModel
 from pathlens.domains.model_input import ModelInput
 from pathlens.domains.network import PathCLAST
-from pathlens.domains.optimiser import AdamW
 from pathlens.domains.run import embed
 from pathlens.domains.scale import Scale
 from pathlens.domains.settings import PRESETS, Settings, stored_settings
@@ -25,6 +25,7 @@ from pathlens.domains.spatial_pcs import spatial_pc_axes
 from pathlens.utils import cache
 from pathlens.utils.devices import pick_device
 from pathlens.utils.errors import Cancelled
+from pathlens.utils.optimiser import Adam
 
 
 @pytest.fixture
@@ -169,12 +170,14 @@ def test_a_default_run_leaves_out_the_slowest_imports():
     assert not slow & set(ran.stdout.split())
 
 
-def test_the_optimiser_is_torchs_adamw_and_spares_weights_without_a_gradient():
+@pytest.mark.parametrize("kind", [torch.optim.Adam, torch.optim.AdamW])
+def test_the_optimiser_is_torchs_and_spares_weights_without_a_gradient(kind):
     torch.manual_seed(0)
     ours, x = torch.nn.Sequential(*(torch.nn.Linear(3, 3) for _ in range(2))), torch.randn(5, 3)
     theirs, rates = deepcopy(ours), {"0.weight": 0.1, "0.bias": 0.3, "1.weight": 0.1, "1.bias": 1}
     groups = [{"params": [value], "lr": rates[name]} for name, value in theirs.named_parameters()]
-    optimisers = AdamW(ours, rates), torch.optim.AdamW(groups, weight_decay=1e-4)
+    decoupled = kind is torch.optim.AdamW
+    optimisers = Adam(ours, rates, 0.01, decoupled=decoupled), kind(groups, weight_decay=0.01)
     for network, optimiser in zip((ours, theirs), optimisers, strict=True):
         for _ in range(5):
             network.zero_grad()
@@ -234,6 +237,12 @@ def test_auto_turns_to_the_cpu_where_mps_cannot_run_the_model(trained, monkeypat
     find_domains(adata, 3, **options(device="auto"))
     assert adata.obs["domain"].equals(trained[0].obs["domain"])
     assert "so the CPU did" in " ".join(adata.uns["pathlens"]["notes"])
+
+
+def test_a_result_tells_of_a_gpu_that_could_not_be_used(folder, monkeypatch):
+    pretend(monkeypatch, NO_KERNEL)
+    find_domains(adata := section(), 3, model=folder)
+    assert "not built for Tesla V100. The CPU is used" in " ".join(adata.uns["pathlens"]["notes"])
 
 
 def test_a_pathway_with_few_measured_genes_is_left_out_of_an_applied_model(folder):

@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from made_up.gpus import NO_KERNEL, pretend
 from made_up.slide_cohort import MODULE, QUICK, tiles, write_cohort, write_features
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
@@ -83,10 +84,13 @@ def test_a_saved_model_names_no_patient_file_or_folder(model, cohort):
         assert not any(word in file.read_bytes() for word in (b"Person", b"scan1", b"ward0"))
 
 
-def test_a_reloaded_model_and_a_repeated_fit_agree(model, cohort, predict, tmp_path):
+def test_a_reloaded_model_and_a_repeated_fit_agree(model, cohort, predict, tmp_path, monkeypatch):
     features = tiles(100, 0.3)[0]
     result, call = predict(features)
-    repeated = train_subtype(cohort, cohort.parent / "module", settings=QUICK)
+    pretend(monkeypatch, NO_KERNEL)
+    progress = pathlens.Progress((updates := []).append)
+    repeated = train_subtype(cohort, cohort.parent / "module", settings=QUICK, progress=progress)
+    assert ["The CPU is used" in update.note for update in updates if update.warning] == [True]
     for other in (cohort.parent / "model", repeated):
         assert predict(features, other)[1] == call
     pathlens.write_result(result, tmp_path / "out.h5ad")

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from pathlens import __version__
 from pathlens.domains.network import NetworkInput, PathCLAST
-from pathlens.domains.optimiser import AdamW
 from pathlens.domains.settings import Settings
 from pathlens.utils.cache import Cached, holds_files
+from pathlens.utils.optimiser import Adam
 
 INTERVAL_SECONDS = 60.0
 _FOLDER = "checkpoints"
@@ -33,7 +33,7 @@ class Checkpoint:
         inputs = (part.numpy() for part in self._inputs if part is not None)
         return Cached(_FOLDER, self._recipe, inputs)
 
-    def keep(self, network: PathCLAST, optimiser: AdamW, epoch: int, losses: list[float]) -> None:
+    def keep(self, network: PathCLAST, optimiser: Adam, epoch: int, losses: list[float]) -> None:
         """Save the state after an epoch, unless it was saved within the last minute."""
         if time.monotonic() - self._kept < INTERVAL_SECONDS:
             return
@@ -42,7 +42,7 @@ class Checkpoint:
         self._file.save({name: value.cpu().contiguous().numpy() for name, value in state.items()})
         self._kept = time.monotonic()
 
-    def restore(self, network: PathCLAST, optimiser: AdamW) -> tuple[int, list[float]]:
+    def restore(self, network: PathCLAST, optimiser: Adam) -> tuple[int, list[float]]:
         """Load the saved state if there is one; return the epochs done and their losses."""
         saved = self._file.load() if holds_files(_FOLDER) else {}
         if not saved:

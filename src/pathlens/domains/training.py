@@ -13,15 +13,16 @@ import torch
 from torch import Tensor
 
 from pathlens.domains.network import NetworkInput, PathCLAST
-from pathlens.domains.optimiser import AdamW
 from pathlens.domains.smoothing import TensorNeighbours
 from pathlens.utils.devices import within_memory
 from pathlens.utils.errors import PathlensError
+from pathlens.utils.optimiser import Adam
 from pathlens.utils.progress import Progress
 
 if TYPE_CHECKING:
     from pathlens.domains.checkpoints import Checkpoint
 
+_WEIGHT_DECAY = 1e-4
 _WARM_UP_STEPS = 2
 _LONG_RUN_SECONDS = 120
 _RECORDING = threading.Lock()  # a process can record only one CUDA graph at a time
@@ -38,7 +39,7 @@ def train(
     """Train on the device that holds `network` and `data`, and return each step's loss."""
     settings = network.settings
     device = data.genes.z.device
-    optimiser = AdamW(network, network.learning_rates())
+    optimiser = Adam(network, network.learning_rates(), _WEIGHT_DECAY, decoupled=True)
     epoch, losses = checkpoint.restore(network, optimiser) if checkpoint else (0, [])
     if epoch:
         progress.report("Training", note=f"Training resumed after epoch {epoch}.")
@@ -96,7 +97,7 @@ def _batches(
 
 def _stepper(
     network: PathCLAST,
-    optimiser: AdamW,
+    optimiser: Adam,
     data: NetworkInput,
     generator: torch.Generator,
 ) -> Callable[[Tensor], Tensor]:

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from pathlens.subtype.network import Ensemble
+from pathlens.utils.optimiser import Adam
 
 Split = tuple[np.ndarray, np.ndarray]
 """The bags to learn from, and those that are held out."""
@@ -134,9 +135,8 @@ def fit(
     if bags.single:  # to pick a few telling tiles out of a slide, it has to start bent
         network.straighten(sample)
     network.to(device)
-    optimiser = torch.optim.Adam(
-        network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-    )
+    rates = {name: settings.learning_rate for name, _ in network.named_parameters()}
+    optimiser = Adam(network, rates, settings.weight_decay, decoupled=False)
 
     def tensor(values: np.ndarray) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=device)
@@ -154,7 +154,7 @@ def fit(
         for place, target in zip(places, targets[drawn], strict=True):
             scores, latents = network(bags.tiles[place])
             roughness = ((latents @ penalty) * latents).sum(-1).mean()
-            optimiser.zero_grad()
+            network.zero_grad()
             (len(splits) * (cross_entropy(scores, target) + roughness)).backward()
             optimiser.step()
         with torch.no_grad():

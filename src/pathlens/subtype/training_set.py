@@ -69,7 +69,7 @@ class TrainingSet:
     ) -> SubtypeModel:
         """Cross-validate the three models, fit the graph model to everything, and save it."""
 
-        def fit(target: torch.device) -> tuple[HeldOut, Any]:
+        def fit(target: torch.device) -> tuple[HeldOut, tuple[Any, Any, Any]]:
             bags = replace(self.bags, tiles=self.bags.tiles.to(target))
             trainer = Trainer(bags, self.grouping, self.module.laplacian, settings, seed, progress)
             return trainer.cross_validate(), trainer.final()

@@ -1,20 +1,24 @@
-"""AdamW, without the compiler that torch's optimiser classes load."""
+"""Adam and AdamW, without the compiler that torch's optimiser classes load."""
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adamw import adamw
+from torch.optim.adam import adam
 
-_WEIGHT_DECAY = 1e-4
 _PARTS = ("mean", "square", "steps")
 
 
-class AdamW:
-    """Holds the state for torch's own fused AdamW step, with a learning rate for each parameter.
+class Adam:
+    """Holds the state for torch's own fused Adam step, with a learning rate for each parameter.
 
     `torch.optim.AdamW` imports torch._dynamo and sympy, which takes longer than a default training.
+    torch's classes also start CUDA for a model on the CPU, which fails where the GPU is unusable.
     """
 
-    def __init__(self, network: nn.Module, rates: dict[str, float]) -> None:
+    def __init__(
+        self, network: nn.Module, rates: dict[str, float], weight_decay: float, *, decoupled: bool
+    ) -> None:
+        """With `decoupled` weight decay, it is AdamW."""
+        self._weight_decay, self._decoupled = weight_decay, decoupled
         self._groups: dict[float, dict[str, Tensor]] = {}
         self.state: dict[str, Tensor] = {}
         """Each parameter's two moments and its count of steps. They change only in place."""
@@ -32,7 +36,7 @@ class AdamW:
             means, squares, steps = (
                 [self.state[f"{part}/{name}"] for name in gradients] for part in _PARTS
             )
-            adamw(
+            adam(
                 [group[name] for name in gradients],
                 list(gradients.values()),
                 means,
@@ -45,7 +49,8 @@ class AdamW:
                 beta1=0.9,
                 beta2=0.999,
                 lr=rate,
-                weight_decay=_WEIGHT_DECAY,
+                weight_decay=self._weight_decay,
+                decoupled_weight_decay=self._decoupled,
                 eps=1e-8,
                 maximize=False,
             )
