@@ -94,6 +94,14 @@ def test_a_class_is_the_layers_name_or_else_the_regions_text(read):
     assert read(aperio(("", region())))[0].name == "Unclassified"
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_windows_encodings(path, encoding):
+    text = aperio(("Nécrose", region(text="près du nerf, 40 µm")))
+    path.write_text(f'<?xml version="1.0"?>\r\n{text}', encoding)
+    (found,) = read_annotation_xml(path).objects
+    assert (found.region.name, found.region.note) == ("Nécrose", "près du nerf, 40 µm")
+
+
 def test_a_negative_region_is_a_hole_in_its_own_layer_and_may_hold_an_island(path):
     hole, island = region(square(10, 40), negative=1), region(square(20, 30))
     stray, ruler = region(square(70, 80), negative=1), region([(0, 0), (90, 90)], kind=4)

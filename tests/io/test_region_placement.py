@@ -9,7 +9,7 @@ import pytest
 import shapely
 import tifffile
 from made_up import sections
-from made_up.reviews import around, marked, nearly_full_size, result, write_regions
+from made_up.reviews import around, marked, nearly_full_size, result, tiles, write_regions
 from PIL import Image
 from shapely.geometry import shape
 from typer.testing import CliRunner
@@ -95,6 +95,22 @@ def test_the_default_is_the_image_that_the_person_has(stored, attached, expected
     assert feature["properties"]["metadata"]["pathlens_image"] == expected[0]
     bounds = np.multiply(box.bounds, expected[1])
     assert shape(feature["geometry"]).bounds == pytest.approx(bounds, rel=0.01)
+
+
+def test_our_own_reduced_copy_of_a_scan_is_no_image_to_draw_on(tmp_path):
+    sections.write_legacy(sections.legacy_st(), tmp_path, image=True)
+    adata = pathlens.read_section(tmp_path)
+    assert "hires" in next(iter(adata.uns["spatial"].values()))["images"]
+    assert list(image_frames(adata)) == ["full"]
+
+
+def test_an_earlier_releases_export_of_a_slide_is_measured_from_its_bounds(tmp_path):
+    adata = tiles(10.0, 5, 5, offset=(20, 10))
+    properties = {"classification": "A", "metadata": {"pathlens": "annotation"}}
+    feature = {"geometry": shapely.box(0, 0, 10, 10).__geo_interface__, "properties": properties}
+    (tmp_path / "a.geojson").write_text(json.dumps(feature))
+    import_annotations(adata, tmp_path / "a.geojson")
+    assert marked(adata, "A") == [7]
 
 
 def test_an_earlier_releases_export_is_at_full_resolution_without_asking(tmp_path):

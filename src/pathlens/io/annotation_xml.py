@@ -84,14 +84,16 @@ def _aperio_regions(path: Path, root: Element, left_out: Counter[str]) -> Iterat
 
 def _with_holes(positive: list[Any], negative: list[Any], left_out: Counter[str]) -> list[Any]:
     """Negative regions are cut out of their layer. A region drawn within one is an island."""
-    shapes, tree = list(positive), shapely.STRtree(positive)
+    tree = shapely.STRtree(positive)
+    holes: list[list[Any]] = [[] for _ in positive]
     for hole in negative:
         cut = np.setdiff1d(tree.query(hole, "intersects"), tree.query(hole, "covers"))
         if not len(cut):
             left_out["negative region"] += 1
         for at in cut:
-            shapes[at] = shapes[at].difference(hole)
-    return shapes
+            holes[at].append(hole)
+    pairs = zip(positive, holes, strict=True)
+    return [shape.difference(shapely.union_all(own)) if own else shape for shape, own in pairs]
 
 
 def _attribute(holder: Element) -> str:

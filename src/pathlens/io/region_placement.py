@@ -147,7 +147,8 @@ def _work_out(
     def fits(frame: ImageFrame) -> bool:
         # In the image that the file states, a region need only start within the edges.
         corners = shapely.bounds(shapes)[:, :2] if hinted(frame) else shapely.bounds(shapes)[:, 2:]
-        size = np.array(frame.size or _LONGEST_SIDES.get(frame.name, np.inf))
+        side = _LONGEST_SIDES.get(frame.name, np.inf)
+        size = np.array(frame.size or (side, side))
         within = frame.scale == largest or (corners <= size * (1 + _OVERSHOOT)).all()
         return bool(within and shapely.intersects(frame.from_full(field), shapes).any())
 

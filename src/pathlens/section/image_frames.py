@@ -68,6 +68,8 @@ def image_frames(adata: AnnData) -> dict[str, ImageFrame]:
             frames[name] = ImageFrame(name, scale)
     own = FULL
     if record.get("image_path"):
+        if "lowres" not in frames and not info.platform.startswith("visium"):
+            frames.pop("hires", None)  # our own reduced copy, which no other program opens
         scale = float(record["image_scale"])
         own = next((name for name, frame in frames.items() if frame.has_scale(scale)), ATTACHED)
         frames[own] = replace(frames.get(own, ImageFrame(own, scale)), offset=info.offset)
