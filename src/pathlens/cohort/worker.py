@@ -77,11 +77,11 @@ class BatchWorker:
         }
         if task.analysis == "subtype":
             network = find_encoder(plan.encoder) if plan.encoder else None
-            options |= {"sample": row.sample, "labels": row.annotations}
+            options |= {"sample": row.sample, "labels": row.annotations, "drawn_on": row.drawn_on}
             return read_for_subtype(row.path, self._model, network, stain_check=check, **options)
         if task.analysis == "extend":
             slide = read_any(row.path, row.image, row.microns_per_pixel, self.progress, check)
-            import_given(slide, row.annotations, None, self.progress)
+            import_given(slide, row.annotations, None, self.progress, row.drawn_on)
             return slide
         if task.is_slide:
             self._check_for_slides(task)
