@@ -175,6 +175,10 @@ def test_h5ad_files_and_stores_in_an_archive(sources, tmp_path):
         source.write_h5ad(tmp_path / f"{name}.h5ad")
     write_tree(tmp_path, {f"all.zip/all/{k}": v for k, v in contents(tmp_path).items()})
     assert_is(read_section(tmp_path / "all.zip", sample="A11"), sources["A11"])
+    packed = gzip.compress((tmp_path / "A1.h5ad").read_bytes())
+    write_tree(tmp_path, {"GSM1.h5ad.gz": packed, "GSE1_RAW.tar/GSM1.h5ad.gz": packed})
+    for name in ("GSM1.h5ad.gz", "GSE1_RAW.tar"):
+        assert_is(read_section(tmp_path / name), sources["A1"])
     write_tree(tmp_path, {"a/x/.zgroup": b"{}", "b.zarr.zip/zarr.json": b"{}", "c/y.zarr/0": b""})
     for path, store in (("a", "a/x"), ("a/x", "a/x"), ("c", "c/y.zarr"), ("b.zarr.zip",) * 2):
         found = find_sample(tmp_path / path, None)
@@ -261,6 +265,13 @@ def test_a_batch_has_each_sample_once(lay_out, tmp_path, layout, under):
     found = [find_sample(task.row.path, task.row.sample) for task in tasks]
     assert sorted(one.name.split("_")[-1] for one in found if one.positions) == ["A1", "A11"]
     assert len(tasks) == 2
+
+
+def test_a_batch_takes_one_of_a_samples_matrices(lay_out, tmp_path):
+    files = lay_out(LAYOUTS[4], names=["A1"]) | lay_out(LAYOUTS[5], "mtx", names=["A1"])
+    write_tree(tmp_path / "in", files | {"A1_raw_feature_bc_matrix.h5": b""})
+    (task,) = tasks_for(tmp_path / "in", tmp_path / "out", Plan())
+    assert task.row.name == f"A1_{H5}"
 
 
 def test_a_batch_notices_a_changed_archive_or_store(lay_out, tmp_path):

@@ -48,6 +48,12 @@ def test_aggregated_libraries_have_their_own_images(sources, tmp_path, order_in)
         read_section(tmp_path, sample="3")
 
 
+def test_a_library_is_found_however_its_accents_were_saved(sources, tmp_path):
+    write_aggr({"Zoë": sources["Z"], "B": sources["NA"]}, tmp_path)
+    (tmp_path / "aggregation.csv").write_bytes("Library ID;x\nZoe\u0308;1\nB;2".encode("utf-16"))
+    assert_is(read_section(tmp_path, sample="Zoë"), sources["Z"])
+
+
 def test_libraries_of_unknown_order_get_no_image(sources, tmp_path):
     (write_aggr(sources, tmp_path) / "aggregation.csv").unlink()
     shutil.rmtree(tmp_path / "spatial" / "Z")

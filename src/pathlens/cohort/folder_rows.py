@@ -8,12 +8,11 @@ from pathlib import Path
 from pathlens.io.archives import FileTree, is_damaged, is_quick_to_list
 from pathlens.io.cohort_table import CohortRow
 from pathlens.io.discover import default_bins, readable, samples_at, source_files
-from pathlens.io.file_names import file_role, folder_role, is_archive, unpacked_name
+from pathlens.io.file_names import folder_role, is_archive, unpacked_name
+from pathlens.io.layouts import Sample, samples_in
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import translate_read_errors
 from pathlens.utils.slide_formats import looks_like_features, looks_like_slide
-
-_NO_COUNTS = ("positions", "outlines", "selection", "scalefactors", "barcodes")
 
 
 def rows_in(cohort: Path, results: Path) -> list[CohortRow]:
@@ -37,9 +36,17 @@ def rows_in(cohort: Path, results: Path) -> list[CohortRow]:
 
 
 def _samples_in(folder: Path, results: Path) -> Iterator[tuple[Path, str | None]]:
-    seen: set[object] = set()
-    for path in FileTree().entries(folder):
-        if file_role(path.name)[0] in _NO_COUNTS:
+    tree = FileTree()
+    flat = samples_in(tree, folder).values()
+    counts = {sample.counts for sample in flat if sample.counts.parent == folder} - {results}
+    # Any file of a sample would open it. Its reduced images are no slides, but a full one is.
+    parts = {file for one in flat for file in (*one.matrices, *one.files) if file != one.image}
+    seen: set[object] = {_identity(one.name, one) for one in flat if one.counts in counts}
+    spare = {file for sample in flat for file in sample.matrices[1:]}
+    for path in tree.entries(folder):
+        if path in counts:
+            yield path, None
+        if path in parts and (path in counts or not is_archive(path) or path in spare):
             continue
         packed = is_archive(path) and path.is_file()
         # A broken download is to fail in the summary, and not to be missing from it.
@@ -47,8 +54,6 @@ def _samples_in(folder: Path, results: Path) -> Iterator[tuple[Path, str | None]
             continue
         if packed and folder_role(path)[0] == "spatial" and len(source_files(path, None)) > 1:
             continue
-        if file_role(path.name)[0] in ("hires", "lowres") and samples_at(path):
-            continue  # a section's reduced image is no slide
         names: list[str | None] = [None]
         is_slide = looks_like_slide(path) or looks_like_features(path)
         if not is_slide and (not packed or is_quick_to_list(path)):
@@ -72,11 +77,16 @@ def _sample_names(path: Path, seen: set[object]) -> list[str | None]:
         samples = {bins: samples[bins]}
     names = []
     for name, one in samples.items():
-        identity = name, one.positions or one.closed[:1] or one.counts
+        identity = _identity(name, one)
         if one.counts.is_relative_to(path) and identity not in seen:
             seen.add(identity)
             names.append(name if len(samples) > 1 else None)
     return names
+
+
+def _identity(name: str, sample: Sample) -> object:
+    """The same for a sample's filtered and raw matrices."""
+    return name, sample.positions or sample.closed[:1] or sample.counts
 
 
 def _stem(path: Path) -> str:

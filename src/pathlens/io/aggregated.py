@@ -46,7 +46,7 @@ def take_library(
     names = _names(found, present)
     if library is None and len(names) > 1:
         raise SeveralSamples(found.counts.name, [found.chosen_as + name for name in names])
-    library = library or next(iter(names))
+    library = (partner(library, (), names) or library) if library else next(iter(names))
     if library not in names:
         raise not_among(f"{found.counts.name} has no sample {library}", names)
     own = found.libraries.get(partner(library, names, found.libraries) or "", {})
@@ -85,7 +85,7 @@ def _names(found: Sample, tags: list[str]) -> dict[str, str]:
     for source in (_from_table, _from_matrix):
         if not numbered.keys() >= set(tags):
             numbered = {str(at): name for at, name in enumerate(source(found), 1)} | numbered
-    names = [numbered.get(tag) or tag or found.name for tag in tags]
+    names = [(numbered.get(tag) or tag or found.name).replace("/", "_") for tag in tags]
     return dict(zip(names if len(set(names)) == len(names) else tags, tags, strict=True))
 
 

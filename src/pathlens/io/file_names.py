@@ -1,6 +1,7 @@
 """What a file's name says of its role and its sample. Imports nothing heavy."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -146,7 +147,8 @@ def _numbered(one: str, other: str) -> bool:
 
 @lru_cache(maxsize=2**14)
 def _words(sample: str) -> list[str]:
-    return re.findall(r"\d+|[^\W\d_]+|\+", _FILLERS.sub(" ", _ACCESSION.sub(" ", sample.lower())))
+    plain = unicodedata.normalize("NFKC", sample).lower()  # macOS takes accents off their letters
+    return re.findall(r"\d+|[^\W\d_]+|\+", _FILLERS.sub(" ", _ACCESSION.sub(" ", plain)))
 
 
 def _around(word: re.Match[str]) -> str:

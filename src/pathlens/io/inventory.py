@@ -30,7 +30,8 @@ Inventory = dict[str, dict[str, list[Path]]]
 def is_store(path: Path, tree: FileTree | None = None) -> bool:
     """Whether `path` is a Zarr store."""
     tree = tree or FileTree()
-    return path.suffix.lower() == ".zarr" or any(tree.is_file(path / mark) for mark in STORE_MARKS)
+    marked = tree.is_dir(path) and any(tree.is_file(path / mark) for mark in STORE_MARKS)
+    return marked or path.suffix.lower() == ".zarr"
 
 
 def take_inventory(tree: FileTree, folder: Path, *, wide: bool = False) -> Inventory:

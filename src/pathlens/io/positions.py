@@ -134,9 +134,10 @@ def place_spots(
             "the same sample."
         )
     if lost:
+        where = " as on the tissue" if keys.IN_TISSUE in positions else ""
         notes.append(
             f"{lost:,} of {len(keep):,} spots were left out, because {path.name} does not list "
-            "them as on the tissue."
+            f"them{where}."
         )
         adata = adata[keep].copy()
     placed = positions.iloc[rows[keep]]
