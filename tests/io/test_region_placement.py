@@ -19,6 +19,7 @@ from pathlens import ImageChoiceNeeded, PathlensError, annotate, export_result, 
 from pathlens.cli import commands
 from pathlens.io.annotation_import import read_spot_labels
 from pathlens.section.image_frames import image_frames
+from pathlens.subtype.predict import read_for_subtype
 from pathlens.utils.progress import Progress
 
 SCALES = {"full": 1, "hires": 0.25, "lowres": 0.1}
@@ -204,3 +205,13 @@ def test_the_commands_take_the_choice(tmp_path):
     assert isinstance(run(*compare).exception, ImageChoiceNeeded)
     output = run("export", saved, "-o", tmp_path / "b.geojson", "--for-image", "lowres").output
     assert "lines up with the lowres image" in output
+
+
+def test_tumour_marks_take_the_choice(tmp_path):
+    pathlens.write_result(adata := nearly_full_size(), saved := tmp_path / "a.h5ad")
+    path = write_regions(tmp_path / "a.geojson", around(adata, 150, 152), 2 / 3)
+    with pytest.raises(ImageChoiceNeeded):
+        pathlens.predict_subtype(saved, labels=path)
+    options = dict.fromkeys(("image", "sample", "microns_per_pixel"))
+    read = read_for_subtype(saved, None, None, path, Progress(), drawn_on="hires", **options)
+    assert marked(read, "Drawn") == [150, 151, 152]
