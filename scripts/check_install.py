@@ -2,7 +2,8 @@
 
 wheel: a wheel goes into an empty environment, and runs without Qt and then under PyQt6.
 git: a git URL goes into another, with PySide6.
-lowest: the wheel gets the lowest versions of its dependencies that pyproject.toml allows.
+lowest: the wheel gets the lowest versions of its dependencies that pyproject.toml allows,
+and the readers are tested too.
 
 Name some of these ways, or none for all. It needs a display: on a server, run it under xvfb-run.
 """
@@ -98,7 +99,7 @@ def with_lowest(environment: Environment) -> None:
     """pip cannot choose the lowest versions, so uv does."""
     committed = subprocess.check_output(["git", "show", "HEAD:pyproject.toml"], cwd=ROOT, text=True)
     project = tomllib.loads(committed)["project"]
-    environment.install("uv")
+    environment.install("uv", "pytest", "pytest-xdist", "hypothesis")
     environment.run(
         *("uv", "pip", "install", "--python", environment.tools.parent),
         *("--resolution", "lowest-direct", environment.build_wheel()),
@@ -106,6 +107,8 @@ def with_lowest(environment: Environment) -> None:
         *project["optional-dependencies"]["qt"],
     )
     environment.run("python", "-c", EVERY_MODULE)
+    # The demo reads no table and few formats.
+    environment.run("python", "-m", "pytest", "--quiet", ROOT / "tests/io", ROOT / "tests/utils")
     environment.run_commands()
     environment.run("python", "-c", WINDOW, "PyQt6")
 
