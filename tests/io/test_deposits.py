@@ -19,6 +19,7 @@ from pathlens.gui.reader import get_reader
 from pathlens.io import SeveralSamples, archives, looks_like_section, read_section, section_info
 from pathlens.io.discover import find_sample
 from pathlens.io.file_names import partner
+from pathlens.io.unpacking import open_sample
 from pathlens.section.info import open_image
 from pathlens.utils import limits
 from pathlens.utils.errors import Cancelled, PathlensError
@@ -183,6 +184,11 @@ def test_h5ad_files_and_stores_in_an_archive(sources, tmp_path):
     for path, store in (("a", "a/x"), ("a/x", "a/x"), ("c", "c/y.zarr"), ("b.zarr.zip",) * 2):
         found = find_sample(tmp_path / path, None)
         assert (found.kind, found.counts) == ("h5ad", tmp_path / store)
+    store = {".zgroup": b"{}", "X/.zarray": b"{}", "X/0": b"1"}
+    for under in ("d.zarr.zip/", "e.tar.gz/d.zarr/"):
+        write_tree(tmp_path, {under + name: data for name, data in store.items()})
+        with open_sample(tmp_path / under.split("/")[0], None, Progress()) as found:
+            assert (found.name, found.counts.name, contents(found.counts)) == ("d", "d.zarr", store)
 
 
 @pytest.mark.parametrize("under", ["", "her2.zip/"])

@@ -9,7 +9,8 @@ from pathlens.io.archives import FileTree, is_damaged, is_quick_to_list
 from pathlens.io.cohort_table import CohortRow
 from pathlens.io.discover import default_bins, readable, samples_at, source_files
 from pathlens.io.file_names import folder_role, is_archive, unpacked_name
-from pathlens.io.layouts import Sample, samples_in
+from pathlens.io.layouts import samples_in
+from pathlens.io.sample import Sample
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import translate_read_errors
 from pathlens.utils.slide_formats import looks_like_features, looks_like_slide

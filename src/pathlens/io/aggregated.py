@@ -12,8 +12,8 @@ from anndata import AnnData
 
 from pathlens.io.discover import SeveralSamples
 from pathlens.io.file_names import partner
-from pathlens.io.layouts import Sample
 from pathlens.io.positions import read_scale_factors
+from pathlens.io.sample import Sample
 from pathlens.section.barcodes import HD_BIN, VISIUM_BARCODE
 from pathlens.utils.errors import PathlensError, not_among
 from pathlens.utils.tables import read_table

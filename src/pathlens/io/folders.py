@@ -13,7 +13,6 @@ from pathlens.io.completion import STAGE, complete_section
 from pathlens.io.count_matrices import read_matrix
 from pathlens.io.feature_kinds import GENOME
 from pathlens.io.file_names import is_filtered
-from pathlens.io.layouts import Sample
 from pathlens.io.positions import (
     place_spots,
     read_cell_positions,
@@ -21,6 +20,7 @@ from pathlens.io.positions import (
     read_scale_factors,
     read_selection,
 )
+from pathlens.io.sample import Sample
 from pathlens.section.barcodes import legacy_coordinates
 from pathlens.section.images import close_images, read_pixels
 from pathlens.section.info import PREVIEWS, attach_image, open_preview

@@ -10,7 +10,7 @@ from typing import IO, Any
 from pathlens.io.archives import FileTree
 from pathlens.io.discover import find_sample
 from pathlens.io.file_names import unpacked_name
-from pathlens.io.layouts import Sample
+from pathlens.io.sample import Sample
 from pathlens.utils import limits
 from pathlens.utils.atomic import translate_write_errors
 from pathlens.utils.errors import PathlensError
@@ -54,7 +54,8 @@ def _unpack(
         file: folder / numbers[file.parent] / file.parent.name / unpacked_name(file)
         for file in packed
     }
-    targets, size = {}, 0
+    targets: dict[Path, Path] = {}
+    size = 0
     for file in packed:
         members = tree.members(file)
         targets |= {member: copies[file] / member.relative_to(file) for member in members}
