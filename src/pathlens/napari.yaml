@@ -62,7 +62,7 @@ contributions:
       # napari reads TIFF too, so it asks which plugin should. PNG and JPEG are left to it.
       filename_patterns: [
         "*.h5ad", "*.h5", "*.hdf5", "*.mtx", "*.mtx.gz", "*.tsv", "*.tsv.gz",
-        "*.h5.gz", "*.zarr", "*.zip", "*.tar", "*.tar.gz", "*.tgz",
+        "*.h5.gz", "*.h5ad.gz", "*.zarr", "*.zip", "*.tar", "*.tar.gz", "*.tgz",
         # Slides, as in utils/slide_formats.py.
         "*.svs", "*.ndpi", "*.mrxs", "*.scn", "*.vms", "*.vmu", "*.bif", "*.svslide", "*.czi",
         "*.avs", "*.qptiff", "*.dcm", "*.dicom", "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8",

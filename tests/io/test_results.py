@@ -84,6 +84,14 @@ def test_a_file_of_format_5_keeps_its_joint_fit_and_the_names_on_its_hierarchy()
     assert ("Domain Tumör 腫瘍", "<b>solid</b>") in notes(adata)
 
 
+def test_a_file_of_format_6_keeps_its_axes_its_image_and_the_overruled_stain_check():
+    adata = pathlens.read_section(SAVED / "result-6.h5ad")
+    assert adata.uns["pathlens"]["format_version"] == 6
+    assert adata.uns["pathlens"]["section"]["preview"] == "downscaled_fullres"
+    assert pathlens.section_info(adata).axes_swapped and pathlens.is_h_and_e(adata)
+    assert adata.obsm["spatial"][1].tolist() == [300, 350]
+
+
 def test_a_class_with_no_marks_is_saved(tmp_path):
     adata = result()
     edit_class(adata, "Empty", note="later")

@@ -13,7 +13,7 @@ from made_up import sections
 from made_up.deposits import assert_is, contents, small, write_aggr, write_outlines, write_tree
 
 from pathlens.io import SeveralSamples, cell_outlines, read_section, section_info
-from pathlens.io.aggregated import library_tags
+from pathlens.section.barcodes import library_tags
 from pathlens.section.info import open_image
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import checksum

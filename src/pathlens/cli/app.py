@@ -21,13 +21,21 @@ subtype = typer.Typer(
 )
 app.add_typer(subtype, name="subtype")
 
-SECTION_HELP = "A Space Ranger or GEO folder, a legacy ST table, or an .h5ad file."
+SECTION_HELP = "A Space Ranger or GEO folder or archive, a legacy ST table, .h5ad or Zarr."
 Image = Annotated[Path | None, Option(metavar="FILE", help="The full-resolution H&E image.")]
 Sample = Annotated[
     str | None, Option(metavar="NAME", help="Which of several samples, or Visium HD bin sizes.")
 ]
 Mpp = Annotated[
     float | None, Option(metavar="X", help="Microns per full-resolution pixel, if not measured.")
+]
+SwapAxes = Annotated[
+    bool | None,
+    Option(
+        "--swap-axes/--no-swap-axes",
+        help="Exchange the spots' x and y, or keep them. [default: as the image shows]",
+        show_default=False,
+    ),
 ]
 Device = Annotated[str, Option(metavar="D", help="auto, cpu, cuda, cuda:1 or mps.")]
 Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same result.")]

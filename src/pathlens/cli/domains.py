@@ -8,7 +8,18 @@ import typer
 from typer import Argument, Option
 
 import pathlens
-from pathlens.cli.app import SECTION_HELP, Device, Image, Mpp, Overwrite, Sample, Seed, app
+from pathlens.cli.app import (
+    SECTION_HELP,
+    Device,
+    Image,
+    Mpp,
+    Overwrite,
+    Sample,
+    Seed,
+    StainCheck,
+    SwapAxes,
+    app,
+)
 from pathlens.cli.saving import save, take_edits
 from pathlens.domains.settings import NOT_REPRODUCED
 from pathlens.utils import keys
@@ -24,7 +35,7 @@ if TYPE_CHECKING:
 
 _NOT_FOR_SLIDES = (
     "A slide's domains come from its tile features, with no pathways and no training. Leave out "
-    "--pathways, --preset, --epochs, --model, --save-model, --sample and --no-image."
+    "--pathways, --preset, --epochs, --model, --save-model, --sample, --swap-axes and --no-image."
 )
 
 
@@ -40,6 +51,8 @@ def domains(
     no_image: Annotated[bool, Option("--no-image", help="Use expression alone.")] = False,
     sample: Sample = None,
     mpp: Mpp = None,
+    swap_axes: SwapAxes = None,
+    stain_check: StainCheck = True,
     pathways: Annotated[
         str,
         Option(
@@ -79,7 +92,7 @@ def domains(
 
     check_output(output, overwrite, [section, image])
     trains = (pathways, preset, epochs) != ("core", "default", None)
-    for_sections = trains or model or save_model or no_image or sample
+    for_sections = trains or model or save_model or no_image or sample or swap_axes
     tiled = looks_like_slide(section) or looks_like_features(section)
     if tiled and recut:
         raise PathlensError(f"--recut needs a saved result, which {section.name} is not.")
@@ -107,11 +120,11 @@ def domains(
         if tiled:
             from pathlens.histology.embedding import slide_tiles
 
-            adata = slide_tiles(section, device=device, **source)
+            adata = slide_tiles(section, device=device, stain_check=stain_check, **source)
         if adata is None:
             with importing_torch():
                 gene_index("human")  # needs no other library, which would wait for torch's
-                adata = pathlens.read_section(section, sample=sample, **source)
+                adata = pathlens.read_section(section, sample=sample, swap_axes=swap_axes, **source)
         take_edits(adata, output, progress)
         if recut and n_domains is not None:
             pathlens.recut_domains(adata, n_domains, progress=progress)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import pathlens
-from pathlens.cli.app import SECTION_HELP, Image, Mpp, Overwrite, Sample, app
+from pathlens.cli.app import SECTION_HELP, Image, Mpp, Overwrite, Sample, SwapAxes, app
 from pathlens.cli.saving import save
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
@@ -67,10 +67,13 @@ def view(
     image: Image = None,
     sample: Sample = None,
     mpp: Mpp = None,
+    swap_axes: SwapAxes = None,
 ) -> None:
     """Open a section, a slide or a saved result in napari; with no path, an empty window."""
-    if path is None and (image or sample or mpp):
-        raise PathlensError("--image, --sample and --mpp describe a section. Give its path too.")
+    if path is None and (image or sample or mpp or swap_axes):
+        raise PathlensError(
+            "--image, --sample, --mpp and --swap-axes describe a section. Give its path too."
+        )
     from pathlens.gui.app import launch
 
-    launch(path, image=image, sample=sample, microns_per_pixel=mpp)
+    launch(path, image=image, sample=sample, microns_per_pixel=mpp, swap_axes=swap_axes)

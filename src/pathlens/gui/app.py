@@ -36,6 +36,7 @@ def start(
     image: str | Path | None = None,
     sample: str | None = None,
     microns_per_pixel: float | None = None,
+    swap_axes: bool | None = None,
     demo: bool = False,
     practice: bool = False,
 ) -> None:
@@ -56,7 +57,7 @@ def start(
         dock.run_demo()
     elif path is not None:
         request = Request(
-            Path(path), None if image is None else Path(image), microns_per_pixel, sample
+            Path(path), None if image is None else Path(image), microns_per_pixel, sample, swap_axes
         )
         dock.controllers.loader.open(request)
 

@@ -1,6 +1,5 @@
 """Take one section out of a matrix that holds several, as that of `spaceranger aggr` does."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,22 +13,9 @@ from pathlens.io.discover import SeveralSamples
 from pathlens.io.file_names import partner
 from pathlens.io.positions import read_scale_factors
 from pathlens.io.sample import Sample
-from pathlens.section.barcodes import HD_BIN, VISIUM_BARCODE
+from pathlens.section.barcodes import library_tags
 from pathlens.utils.errors import PathlensError, not_among
 from pathlens.utils.tables import read_table
-
-_BARCODE = rf"[ACGT]*{VISIUM_BARCODE}|{HD_BIN}|cellid_\d+"
-
-
-def library_tags(barcodes: pd.Index) -> pd.Index:
-    """What was added to each barcode to tell its section: the 2 of AAAC-2, the A1 of A1_AAAC."""
-    added = barcodes.str.replace(_BARCODE, "|", regex=True)
-    # Names of another kind tell their section only by a number after a hyphen, and 10-13 does not.
-    added = added.str.replace(r"^[\d-]+$|^[^|]*?(-\d+)?$", r"\1", regex=True)
-    codes, kinds = pd.factorize(added)
-    tags = [re.sub(r"[_.:-]*\|[_.:-]*", "-", kind).strip("-") for kind in kinds]
-    numbers_spots = 2 * len(kinds) > len(barcodes) > 2
-    return pd.Index([""] * len(tags) if numbers_spots else tags, dtype=object)[codes]
 
 
 def take_library(

@@ -1,4 +1,4 @@
-"""The last step of every reader of sections."""
+"""The last steps of every reader of sections."""
 
 import numpy as np
 from anndata import AnnData
@@ -12,14 +12,8 @@ from pathlens.utils import keys
 STAGE = "Reading the section"
 
 
-def complete_section(
-    adata: AnnData,
-    name: str,
-    microns_per_pixel: float | None,
-    notes: list[str],
-    checksums: dict[str, str],
-) -> None:
-    """Put counts in X, complete the positions, and record what is known of the section."""
+def put_counts(adata: AnnData, notes: list[str]) -> None:
+    """Make X the counts, wherever they are."""
     matrix, source = find_counts(adata)
     if source:
         if adata.X is not None:
@@ -30,6 +24,16 @@ def complete_section(
     # A copy where they came from a layer, so that normalising X in place leaves the layer alone.
     adata.X = None
     adata.X = matrix.astype(np.float32, copy=bool(source))
+
+
+def complete_section(
+    adata: AnnData,
+    name: str,
+    microns_per_pixel: float | None,
+    notes: list[str],
+    checksums: dict[str, str],
+) -> None:
+    """Complete the names and positions of a section with counts, and record what is known of it."""
     adata.var_names_make_unique()
     if not adata.X.nnz:
         notes.append("Every count in this section is zero, so there is nothing to analyse.")

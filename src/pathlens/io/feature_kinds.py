@@ -13,14 +13,23 @@ from pathlens.utils.text import format_count, format_names
 
 GENOME = "genome"
 TYPE = "feature_types"
-_GENES = "Gene Expression"
+GENES = "Gene Expression"
 
 
 def keep_genes(
     path: Path, matrix: csr_matrix, features: pd.DataFrame, genome: str | None, notes: list[str]
 ) -> tuple[csr_matrix, pd.DataFrame]:
     """The genes' counts and their table. It names their genome only if there was a choice."""
-    if TYPE in features and not (is_gene := (features[TYPE] == _GENES).to_numpy()).all():
+    columns, var = choose_genes(path, matrix, features, genome, notes)
+    return matrix if len(columns) == len(features) else matrix[:, columns], var
+
+
+def choose_genes(
+    path: Path, matrix: csr_matrix, features: pd.DataFrame, genome: str | None, notes: list[str]
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """As `keep_genes`, with the genes' columns in place of their counts."""
+    columns = np.arange(len(features))
+    if TYPE in features and not (is_gene := (features[TYPE] == GENES).to_numpy()).all():
         others = features[TYPE][~is_gene].value_counts()
         if not is_gene.any():
             raise PathlensError(
@@ -29,11 +38,11 @@ def keep_genes(
             )
         listed = format_names([f"{count:,} {kind}" for kind, count in others.items()])
         notes.append(f"Only genes are used. These features were left out: {listed}.")
-        matrix, features = matrix[:, is_gene], features[is_gene]
+        columns, features = columns[is_gene], features[is_gene]
     genomes, var = _genomes(features), features.filter([keys.GENE_IDS])
     if genomes.nunique() < 2:
-        return matrix, var
-    counts = pd.Series(np.ravel(matrix.sum(axis=0)), genomes.index).groupby(genomes).sum()
+        return columns, var
+    counts = pd.Series(np.ravel(matrix.sum(axis=0))[columns], genomes.index).groupby(genomes).sum()
     chosen = genome if genome in counts.index else counts.idxmax()
     for name, total in counts.drop(chosen).items():
         notes.append(
@@ -48,7 +57,7 @@ def keep_genes(
     var.index = var.index.str.replace(prefix, "", regex=True)
     if keys.GENE_IDS in var:
         var[keys.GENE_IDS] = var[keys.GENE_IDS].str.replace(prefix, "", regex=True)
-    return matrix[:, keep], var
+    return columns[keep], var
 
 
 def _genomes(features: pd.DataFrame) -> pd.Series:

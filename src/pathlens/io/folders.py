@@ -9,7 +9,7 @@ import pandas as pd
 from anndata import AnnData
 
 from pathlens.io.aggregated import own_positions, take_library
-from pathlens.io.completion import STAGE, complete_section
+from pathlens.io.completion import STAGE, complete_section, put_counts
 from pathlens.io.count_matrices import read_matrix
 from pathlens.io.feature_kinds import GENOME
 from pathlens.io.file_names import is_filtered
@@ -25,13 +25,16 @@ from pathlens.section.barcodes import legacy_coordinates
 from pathlens.section.images import close_images, read_pixels
 from pathlens.section.info import PREVIEWS, attach_image, open_preview
 from pathlens.section.libraries import libraries
+from pathlens.section.orientation import exchange_axes
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import checksum
 from pathlens.utils.progress import Progress
 
 
-def read_folder(found: Sample, microns_per_pixel: float | None, progress: Progress) -> AnnData:
+def read_folder(
+    found: Sample, microns_per_pixel: float | None, swap_axes: bool, progress: Progress
+) -> AnnData:
     """Read the sample's counts and positions, and any reduced images."""
     if not (found.libraries and found.kind == "matrix"):
         _check_placed(found)
@@ -63,7 +66,11 @@ def read_folder(found: Sample, microns_per_pixel: float | None, progress: Progre
     library, complaints, checksums = loaded.result() if found is whole else _read_rest(found)
     if library["images"] or library["scalefactors"]:
         adata.uns[keys.IMAGES] = {found.name: library}
+    put_counts(adata, notes)
+    if swap_axes:
+        exchange_axes(adata)
     complete_section(adata, found.name, microns_per_pixel, notes + complaints, checksums)
+    keys.section_record(adata)["axes_swapped"] = swap_axes
     # Images that were turned down are not kept, lest another tool draw the spots on them.
     preview = keys.section_record(adata)["preview"]
     for key in PREVIEWS[: PREVIEWS.index(preview)] if preview else PREVIEWS:

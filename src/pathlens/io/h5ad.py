@@ -1,56 +1,77 @@
-"""Read .h5ad files: saved results as they are, and other people's as sections."""
+"""Load an AnnData from an .h5ad file or a Zarr store, and keep within the limits."""
 
 from pathlib import Path
+from typing import Any
 
 import h5py
-import numpy as np
+import pandas as pd
 from anndata import AnnData, read_h5ad
 from anndata.io import read_elem
 from scipy.sparse import issparse
 
-from pathlens.io.discover import SeveralSamples
-from pathlens.section.barcodes import legacy_coordinates
-from pathlens.section.geometry import coordinates
-from pathlens.section.libraries import libraries, sample_of_spots
-from pathlens.section.stored import make_room
 from pathlens.utils import keys
-from pathlens.utils.errors import PathlensError, not_among
+from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import translate_read_errors
 from pathlens.utils.limits import check_matrix_size, check_tiles
-
-_XY_COLUMNS = (
-    ("pxl_col_in_fullres", "pxl_row_in_fullres"),
-    ("imagecol", "imagerow"),
-    ("pixel_x", "pixel_y"),
-    ("x", "y"),
-)
 
 
 def load_h5ad(path: Path) -> AnnData:
     """Read the file whole, after a look at its format version and its size."""
-    with translate_read_errors(path, "an .h5ad file"):
-        with h5py.File(path, "r") as file:
-            check_version(file.get(f"uns/{keys.ROOT}/{keys.VERSION}"), path)
-            platform = file.get(f"uns/{keys.ROOT}/{keys.SECTION}/platform")
-            tiled = platform is not None and platform[()] == b"slide"
-            check_size = check_tiles if tiled else check_matrix_size  # a slide may have no tiles
-            check_size(path.name, _length(file["obs"]), _length(file["var"]))
-            current = file.attrs.get("encoding-type") == "anndata"
-            adata = _read_parts(file) if current else read_h5ad(path)
-        for matrix in (adata.X, getattr(adata.raw, "X", None), *adata.layers.values()):
-            if matrix is not None and issparse(matrix):
-                matrix.check_format()  # scipy would follow a damaged index out of its memory
-        return adata
+    with translate_read_errors(path, "an .h5ad file"), h5py.File(path, "r") as file:
+        _check(file, path)
+        current = file.attrs.get("encoding-type") == "anndata"
+        return _sound(_read_parts(file) if current else read_h5ad(path))
 
 
-def _read_parts(file: h5py.File) -> AnnData:
+def load_store(path: Path) -> AnnData:
+    """As `load_h5ad`, for an AnnData's Zarr store or a SpatialData store's table."""
+    with translate_read_errors(path, "a Zarr store"):
+        if "obs" not in (store := open_store(path)):
+            raise PathlensError(
+                f"{path.name} is a Zarr store, but not of AnnData or SpatialData. Open a section's "
+                "store, or convert an image to OME-TIFF."
+            )
+        _check(store, path)
+        return _sound(_read_parts(store))
+
+
+def open_store(path: Path) -> Any:
+    """A Zarr group as its files are now. Its summary of itself may be older."""
+    import zarr
+
+    return zarr.open_group(path, mode="r", use_consolidated=False)
+
+
+def _check(store: Any, path: Path) -> None:
+    check_version(store.get(f"uns/{keys.ROOT}/{keys.VERSION}"), path)
+    platform = store.get(f"uns/{keys.ROOT}/{keys.SECTION}/platform")
+    tiled = platform is not None and platform[()] in (b"slide", "slide")
+    check_size = check_tiles if tiled else check_matrix_size  # a slide may have no tiles
+    check_size(path.name, _length(store["obs"]), _n_genes(store))
+
+
+def _n_genes(store: Any) -> int:
+    if "var" in store:
+        return _length(store["var"])
+    return int((store["X"].attrs.get("shape") or store["X"].shape)[1])
+
+
+def _sound(adata: AnnData) -> AnnData:
+    for matrix in (adata.X, getattr(adata.raw, "X", None), *adata.layers.values()):
+        if matrix is not None and issparse(matrix):
+            matrix.check_format()  # scipy would follow a damaged index out of its memory
+    return adata
+
+
+def _read_parts(store: Any) -> AnnData:
     """As `read_h5ad`, which warns of repeated names. Those are dealt with later.
 
     Its warning could only be filtered for all threads at once.
     """
-    parts = {key: read_elem(file[key]) for key in file if key != "raw"}
-    if isinstance(raw := file.get("raw"), h5py.Group):  # read whole, it would warn too
+    parts = {key: read_elem(store[key]) for key in store if key != "raw"}
+    if hasattr(raw := store.get("raw"), "keys"):  # read whole, it would warn too
         parts["raw"] = {key: read_elem(raw[key]) for key in raw}
+    parts.setdefault("var", pd.DataFrame(index=pd.RangeIndex(_n_genes(store)).astype(str)))
     named = {key: parts.pop(key) for key in ("obs", "var", "obsm", "varm") if key in parts}
     shape = len(named["obs"]), len(named["var"])
     adata = AnnData(**parts, shape=shape if parts.get("X") is None else None)
@@ -68,61 +89,9 @@ def check_version(version: h5py.Dataset | None, path: Path) -> None:
         )
 
 
-def take_section(adata: AnnData, path: Path, sample: str | None, notes: list[str]) -> AnnData:
-    """Keep the spots of one sample that lie on the tissue, and give them positions."""
-    _find_positions(adata)
-    samples = sample_of_spots(adata)
-    names = list(libraries(adata))[:1] if samples is None else list(samples.unique())
-    if sample is None and len(names) > 1:
-        raise SeveralSamples(path.name, names)
-    if sample not in (None, path.stem, *names) or (len(names) > 1 and sample not in names):
-        raise not_among(f"{path.name} has no sample {sample}", names or [path.stem])
-    own = np.ones(adata.n_obs, bool)
-    if samples is not None and len(names) > 1:
-        own = (samples == sample).to_numpy()
-    keep = own & np.isfinite(coordinates(adata)).all(axis=1)
-    if keys.IN_TISSUE in adata.obs:
-        keep &= ~adata.obs[keys.IN_TISSUE].astype(str).isin(["0", "0.0", "False"]).to_numpy()
-    if not keep.any():
-        raise PathlensError(
-            f"No spot in {path.name} is on the tissue and has a position. "
-            'Check obs["in_tissue"] and obsm["spatial"].'
-        )
-    if lost := int(own.sum() - keep.sum()):
-        notes.append(f"{lost:,} spots were left out: they are off the tissue or have no position.")
-    if (spots := adata.obs_names[keep]).has_duplicates:
-        raise PathlensError(
-            f"{path.name} lists the spot {spots[spots.duplicated()][0]} more than once. Give each "
-            'spot its own name, or name its section in obs["library_id"].'
-        )
-    if not keep.all():
-        genes = adata.var_names
-        adata.var_names_make_unique()  # or the copy would warn of them
-        adata = adata[keep].copy()
-        adata.var_names = genes  # the counts in `.raw` are matched by them
-    if len(names) > 1:
-        entry = libraries(adata).get(str(sample), {})
-        adata.uns[keys.IMAGES] = {str(sample).replace("/", "_"): entry}
-    make_room(adata, notes)
-    return adata
-
-
-def _length(table: h5py.Group | h5py.Dataset) -> int:
-    if isinstance(table, h5py.Dataset):
-        return len(table)
-    index = table[table.attrs["_index"]]
-    if isinstance(index, h5py.Group):
-        index = index["values" if "values" in index else "codes"]
-    return len(index)
-
-
-def _find_positions(adata: AnnData) -> None:
-    if keys.SPATIAL in adata.obsm:
-        return
-    columns = next((pair for pair in _XY_COLUMNS if set(pair) <= set(adata.obs)), None)
-    if "X_spatial" in adata.obsm:
-        adata.obsm[keys.SPATIAL] = adata.obsm["X_spatial"]
-    elif columns:
-        adata.obsm[keys.SPATIAL] = adata.obs[list(columns)].to_numpy()
-    elif (named := legacy_coordinates(adata.obs_names)) is not None:
-        adata.obsm[keys.SPATIAL] = named
+def _length(table: Any) -> int:
+    if hasattr(table, "keys"):
+        table = table[table.attrs["_index"]]
+    if hasattr(table, "keys"):
+        table = table["values" if "values" in table else "codes"]
+    return int(table.shape[0])

@@ -1,16 +1,41 @@
-"""Whether a cohort's `sample` column chooses among a file's samples, or only names the row."""
+"""Which samples a path offers, without reading their counts where that can be avoided."""
 
 from pathlib import Path
+from typing import Any
 
 import h5py
 from anndata import AnnData
 from anndata.io import read_elem
 
-from pathlens.io.discover import find_sample, is_store
-from pathlens.io.h5ad import take_section
+from pathlens.io.anndata_positions import find_positions, position_keys
+from pathlens.io.anndata_sections import samples_in, take_section
+from pathlens.io.discover import SeveralSamples, find_sample, samples_at
+from pathlens.io.folders import read_folder
+from pathlens.io.h5ad import open_store
+from pathlens.io.spatialdata_store import choose_table, is_spatialdata, store_samples
+from pathlens.io.unpacking import open_sample
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import translate_read_errors
+from pathlens.utils.progress import Progress
+
+
+def sample_names(path: Path, progress: Progress) -> list[str]:
+    """What `sample` can choose among; nothing if there is no choice."""
+    with translate_read_errors(path, "a section"):
+        if len(names := list(samples_at(path))) > 1:
+            return names
+    try:
+        with open_sample(path, None, progress) as found:
+            if found.kind != "h5ad":
+                read_folder(found, 1.0, False, progress)
+            elif is_spatialdata(found.counts):
+                names = list(store_samples(found.counts))
+            elif (samples := samples_in(_read_spots(found.counts))[0]) is not None:
+                names = list(samples.unique())
+    except SeveralSamples as several:
+        return several.samples
+    return names if len(names) > 1 else []
 
 
 def is_plain_id(path: Path, sample: str) -> bool:
@@ -21,8 +46,10 @@ def is_plain_id(path: Path, sample: str) -> bool:
 def _opens(path: Path, sample: str | None) -> bool:
     try:
         found = find_sample(path, sample)
+        if is_spatialdata(found.counts):
+            return choose_table(found, list(store_samples(found.counts)))[1] is None
         if found.kind == "h5ad":
-            take_section(_read_spots(found.counts), found.counts, found.library, [])
+            take_section(_read_spots(found.counts), found, found.library, [])
     except PathlensError:
         return False
     return True
@@ -31,20 +58,19 @@ def _opens(path: Path, sample: str | None) -> bool:
 def _read_spots(path: Path) -> AnnData:
     """Without counts and images, which for a cohort would take minutes."""
     with translate_read_errors(path, "a section"):
-        if is_store(path):
-            import zarr
-
-            return _spots(zarr.open_group(path, mode="r"))
+        if path.is_dir():
+            return _spots(open_store(path))
         with h5py.File(path, "r") as file:
             return _spots(file)
 
 
-def _spots(store: h5py.Group) -> AnnData:
+def _spots(store: Any) -> AnnData:
     obs = read_elem(store["obs"])
     spots = AnnData(shape=(len(obs), 0))
     spots.obs = obs
-    for key in (key for key in store.get("obsm", ()) if keys.SPATIAL in key.lower()):
+    for key in position_keys(store.get("obsm", ())):
         spots.obsm[key] = read_elem(store["obsm"][key])
     entries = store.get(f"uns/{keys.IMAGES}", {})
     spots.uns[keys.IMAGES] = {name: {} for name in entries if hasattr(entries[name], "keys")}
+    find_positions(spots)
     return spots

@@ -1,20 +1,19 @@
 """Read a section from wherever people have it."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from anndata import AnnData
 
-from pathlens.io.completion import STAGE, complete_section
-from pathlens.io.discover import Sample, SeveralSamples
+from pathlens.io.anndata_sections import read_anndata
+from pathlens.io.completion import STAGE
 from pathlens.io.folders import read_folder
-from pathlens.io.h5ad import load_h5ad, take_section
-from pathlens.io.results import fingerprint, is_saved_result
-from pathlens.io.slides import relink_slide, rescale_slide
+from pathlens.io.pixel_size import stated_pixel_size
+from pathlens.io.slides import relink_slide
 from pathlens.io.unpacking import open_sample
-from pathlens.section.info import attach_image, describe, open_image
+from pathlens.section.geometry import UNCERTAIN_SIZE_NOTES
+from pathlens.section.info import attach_image, open_image, set_pixel_size
 from pathlens.section.info import section_info as section_info  # `pathlens.io` offers it too
 from pathlens.section.stored import is_result, is_slide
 from pathlens.utils import keys
@@ -22,8 +21,6 @@ from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import (
     StrPath,
     absolute,
-    checksum,
-    translate_read_errors,
 )
 from pathlens.utils.progress import Progress
 
@@ -36,9 +33,10 @@ def read_section(
     image: StrPath | None = None,
     microns_per_pixel: float | None = None,
     sample: str | None = None,
+    swap_axes: bool | None = None,
     progress: Progress | None = None,
 ) -> AnnData:
-    """Read a Space Ranger or GEO folder, a legacy ST table or an .h5ad file.
+    """Read a Space Ranger or GEO folder, a legacy ST table, an .h5ad file or a Zarr store.
 
     Parameters
     ----------
@@ -52,6 +50,9 @@ def read_section(
     sample
         One of several samples, a Visium HD bin size such as "16", or "cells" for segmented cells.
         The default bins are 8 µm, or the next larger.
+    swap_axes
+        Whether to exchange the source's x and y. By default, those of an .h5ad file or a store are
+        exchanged if its image shows that they must be, and a note says so.
     progress
         Receives updates, and can cancel the run.
 
@@ -88,16 +89,10 @@ def read_section(
     path = absolute(path)
     with open_sample(path, sample, progress) as found:
         if found.kind == "h5ad":
-            # Among several files, `sample` has been spent on choosing the file.
-            library = found.library
-            try:
-                adata = _read_h5ad(found, library, microns_per_pixel, progress)
-            except SeveralSamples as error:
-                if library == sample:
-                    raise
-                raise PathlensError(f"{error} To do so, open that file itself.") from error
+            picture = found.image if image is None else absolute(image)
+            adata = read_anndata(found, picture, microns_per_pixel, swap_axes, progress)
         else:
-            adata = read_folder(found, microns_per_pixel, progress)
+            adata = read_folder(found, microns_per_pixel, bool(swap_axes), progress)
     record = keys.section_record(adata)
     if is_slide(adata):
         if image is not None:
@@ -114,6 +109,8 @@ def read_section(
             record["image_notes"] = [str(error), *record["image_notes"]]
     if record["image_path"] and not is_slide(adata) and (pyramid := open_image(adata)):
         pyramid.prepare(progress)
+        if not is_result(adata):
+            _take_stated_size(adata)
     if keys.REVIEW in keys.root(adata) or keys.ANNOTATION in adata.obs:
         from pathlens.annotations.edit_history import remember_opened
 
@@ -136,36 +133,11 @@ def _moved_image(record: keys.SectionRecord, folder: Path) -> Path | None:
     return beside if beside.is_file() else None
 
 
-def _read_h5ad(
-    found: Sample, sample: str | None, microns_per_pixel: float | None, progress: Progress
-) -> AnnData:
-    with translate_read_errors(found.counts, "an .h5ad file"), ThreadPoolExecutor(1) as pool:
-        hashed = None if is_saved_result(found.counts) else pool.submit(checksum, found.counts)
-        whole = load_h5ad(found.counts)
-    progress.report(STAGE)
-    if is_slide(whole):
-        if microns_per_pixel:
-            rescale_slide(whole, microns_per_pixel)
-        return whole
-    if is_result(whole):
-        stored = whole.uns[keys.ROOT]
-        if keys.SECTION not in stored:
-            stored[keys.SECTION] = describe(whole, found.name, microns_per_pixel)
-        elif microns_per_pixel:
-            record = keys.section_record(whole)
-            measured = describe(whole, found.name, microns_per_pixel)
-            record["microns_per_pixel"] = measured["microns_per_pixel"]
-            record["pitch_um"], record["spot_um"] = measured["pitch_um"], measured["spot_um"]
-        return whole
-    notes: list[str] = []
-    earlier = keys.section_record(whole)  # read by us, saved by anndata
-    adata = take_section(whole, found.counts, sample, notes)
-    checksums = {found.counts.name: hashed.result()} if hashed else {}
-    complete_section(adata, found.name, microns_per_pixel, notes, checksums)
+def _take_stated_size(adata: AnnData) -> None:
+    """Where the spots do not tell the pixel size, their image may state it."""
     record = keys.section_record(adata)
-    if earlier and not microns_per_pixel and earlier["name"] == record["name"]:
-        record.update(earlier | {"notes": record["notes"]})
-    if adata.n_obs < whole.n_obs:
-        record["part_of"] = fingerprint(found.counts)
-        del whole.raw  # which points back, and would keep all the spots in memory
-    return adata
+    if record["image_path"] and any(note in UNCERTAIN_SIZE_NOTES for note in record["notes"]):
+        with suppress(PathlensError):
+            size = stated_pixel_size(Path(record["image_path"])) * record["image_scale"]
+            set_pixel_size(adata, size)
+            record["notes"].append(f"The pixel size, {size:.3g} µm, is what the image states.")

@@ -14,7 +14,7 @@ from pathlens.io.stain_check import note_stain, overrule_stain_check
 from pathlens.section.images import open_pyramid
 from pathlens.section.info import HIRES_SIDE, image_record
 from pathlens.section.pyramid import Pyramid
-from pathlens.section.scanner import scanned_origin, scanner_file
+from pathlens.section.scanner import scanner_file
 from pathlens.section.stain import why_not_h_and_e
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
@@ -72,7 +72,7 @@ def read_slide(
     size = stated_pixel_size(file) if microns_per_pixel is None else check_given(microns_per_pixel)
     slide = bare_slide(slide_name(place), size)
     record = keys.section_record(slide)
-    record.update(_link(file))
+    record.update(image_record(file, 1.0))
     record["image_height"], record["image_width"] = image.shape
     slide.uns[keys.ROOT][keys.CHECKSUMS] = {file.name: f"sampled:{record['image_checksum']}"}
     take_thumbnail(slide, image, progress, rough=image.slow)
@@ -189,7 +189,7 @@ def relink_slide(slide: AnnData, path: Path, progress: Progress) -> None:
             f"{path.name} is not the slide that these tiles were cut from. Choose the file that "
             f"{which}."
         )
-    record.update(_link(file))
+    record.update(image_record(file, 1.0))
 
 
 def rescale_slide(slide: AnnData, microns_per_pixel: float) -> None:
@@ -226,11 +226,6 @@ def slide_file(path: Path) -> Path:
     if not series:
         raise PathlensError(f"{path.name} is a folder with no DICOM slide. Open a slide's file.")
     return series.popitem()[1]
-
-
-def _link(file: Path) -> keys.SectionRecord:
-    x, y = scanned_origin(file)
-    return image_record(file, 1.0) | {"offset_x": x, "offset_y": y}
 
 
 def _same_scan(slide: AnnData, file: Path, progress: Progress) -> bool:

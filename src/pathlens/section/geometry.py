@@ -13,6 +13,8 @@ from pathlens.utils.errors import PathlensError, PixelSizeNeeded
 
 _SAMPLED = 2000  # spots that are enough to measure a grid
 _LEGACY_PLACES = 100**2  # more than any legacy array has
+_LEGACY_SIDE = 35  # spots; its arrays count from 1
+_FEWEST_IRREGULAR = 20  # spots; fewer can lie anyhow on a grid
 _NOMINAL_SPOT_UM = {"visium": 65.0, "legacy_st": 100.0}  # what spot_diameter_fullres stands for
 _NO_PLATFORM = (
     "The platform is not known, so the coordinates are taken to be microns. "
@@ -22,7 +24,12 @@ _NO_NEIGHBOURS = (
     "No spots are neighbours, so the pixel size comes from the nominal spot diameter and may "
     "be a tenth off. Give the microns per pixel if you know it."
 )
-UNCERTAIN_SIZE_NOTES = (_NO_PLATFORM, _NO_NEIGHBOURS)
+_NAMES_ONLY = {
+    pitch: f"Only their names suggest that the spots are {pitch} µm apart, so every length and "
+    "area may be wrong. Give the microns per pixel if you know it."
+    for pitch in (100, 200)
+}
+UNCERTAIN_SIZE_NOTES = (_NO_PLATFORM, _NO_NEIGHBOURS, *_NAMES_ONLY.values())
 """The notes that say that a section's pixel size may be wrong."""
 
 
@@ -38,6 +45,8 @@ class Grid(NamedTuple):
 
 VISIUM = Grid("visium", 100.0, 55.0, 50.0, 87.0)
 LEGACY_ST = Grid("legacy_st", 200.0, 100.0, 200.0, 200.0)
+POOLED = Grid("other", 100.0, 100.0, 100.0, 100.0)
+"""The squares into which HEST pools cells and bins. Its scale factors give them 55 µm spots."""
 
 
 def coordinates(adata: AnnData) -> np.ndarray:
@@ -89,16 +98,27 @@ def measure(
         raise PathlensError('Some spots have no position in obsm["spatial"]. Remove those spots.')
     spots = slice(None, None, max(1, len(xy) // _SAMPLED))
     array = array_coordinates(adata, spots)
-    grid = _named_grid(adata, scalefactors, array)
     size = given or positive(scalefactors, "microns_per_pixel")
+    hd = re.search(HD_BIN, first := adata.obs_names[0])
+    grid: Grid | None = None
+    if side := positive(scalefactors, "bin_size_um") or (hd and float(hd[1])):
+        grid = Grid("visium_hd", side, side, side, side)
+    elif array is not None and legacy_coordinates(adata.obs_names[:1]) is not None:
+        if _follows(xy[spots], array):
+            grid = _square_grid(xy[spots], array, first, scalefactors, size, notes)
+    elif array is not None and (array.sum(axis=1) % 2 == 0).all():
+        # Visium's rows are staggered: a spot's row and column are both even or both odd.
+        steps = (VISIUM.column_step, VISIUM.row_step)
+        ways = (way for way in (array, array[:, ::-1]) if _follows(xy[spots], way * steps))
+        grid = None if (array := next(ways, None)) is None else VISIUM
     if grid and not size and array is not None:
         size = _size_from_array(xy[spots], array * (grid.column_step, grid.row_step))
     if grid and size:
         return grid, size
 
-    gaps = _neighbour_gaps(xy)
-    # On a hexagonal grid, the six nearest spots are equally far away.
-    if grid is None and gaps.shape[1] == 6 and np.median(gaps[:, 5] / gaps[:, 0]) < 1.05:
+    gaps, turns = _nearest_spots(xy)
+    barcoded = array is None and re.search(rf"(?<![ACGT]){VISIUM_BARCODE}(?![ACGT])", first)
+    if grid is None and (_is_hexagonal(gaps) or (barcoded and _may_be_hexagonal(gaps, turns))):
         grid = VISIUM
     if grid is None:
         if not size:
@@ -109,21 +129,56 @@ def measure(
     return grid, size or _size_from_gaps(grid, gaps, scalefactors, notes)
 
 
-def _named_grid(
-    adata: AnnData, scalefactors: Mapping[str, Any], array: np.ndarray | None
-) -> Grid | None:
-    first = adata.obs_names[:1]
-    hd = re.search(HD_BIN, first[0])
-    if side := positive(scalefactors, "bin_size_um") or (hd and float(hd[1])):
-        return Grid("visium_hd", side, side, side, side)
-    if legacy_coordinates(first) is not None:
-        return None if array is None else LEGACY_ST
-    if array is not None:
-        # Visium's rows are staggered: a spot's row and column are both even or both odd.
-        return VISIUM if (array.sum(axis=1) % 2 == 0).all() else None
-    if re.search(rf"(?<![ACGT]){VISIUM_BARCODE}(?![ACGT])", first[0]):
-        return VISIUM
-    return None
+def _follows(xy: np.ndarray, array: np.ndarray) -> bool:
+    """Whether the positions are those of `array`, but for scale, rotation, mirror and jitter."""
+    xy, array = xy - xy.mean(axis=0), array - array.mean(axis=0)
+    linear, _, rank, _ = np.linalg.lstsq(array, xy, rcond=None)
+    if rank < 2:
+        return True
+    longer, shorter = np.linalg.svd(linear, compute_uv=False)
+    misses = np.linalg.norm(xy - array @ linear, axis=1)
+    # The margin allows for tissue that was warped onto an image.
+    spread = np.median(np.linalg.norm(xy, axis=1))
+    return bool(longer < 1.3 * shorter and np.median(misses) < 0.15 * spread)
+
+
+def _square_grid(
+    xy: np.ndarray,
+    array: np.ndarray,
+    name: str,
+    scalefactors: Mapping[str, Any],
+    size: float | None,
+    notes: list[str],
+) -> Grid:
+    """The grid of spots that are named like 10x13, as those of other arrays than legacy ST are."""
+    step = 1 / (_size_from_array(xy, array) or np.nan)  # in pixels
+    share = (positive(scalefactors, "spot_diameter_fullres") or np.nan) / step
+    if size and step > 1.5 and not 0.8 < size * step / LEGACY_ST.pitch < 1.25:
+        return Grid("other", *[size * step] * 4)
+    if size or abs(share - LEGACY_ST.spot / LEGACY_ST.pitch) < 0.025:
+        return LEGACY_ST
+    if abs(share - VISIUM.spot / POOLED.pitch) < 0.025:
+        return POOLED
+    padded = re.search(r"(?<![\d.])\d{3}x\d{3}(?![\d.])", name)
+    if not padded and array.min() > 0.5 and array.max() < _LEGACY_SIDE + 1:
+        return LEGACY_ST
+    grid = POOLED if padded else LEGACY_ST
+    notes.append(_NAMES_ONLY[round(grid.pitch)])
+    return grid
+
+
+def _is_hexagonal(gaps: np.ndarray) -> bool:
+    """On a hexagonal grid, the six nearest spots are equally far away."""
+    return gaps.shape[1] == 6 and bool(np.median(gaps[:, 5] / gaps[:, 0]) < 1.05)
+
+
+def _may_be_hexagonal(gaps: np.ndarray, turns: np.ndarray) -> bool:
+    """Even with most spots missing, the nearest lies at a multiple of 30°. A cell's does not."""
+    if len(gaps) < _FEWEST_IRREGULAR:
+        return True
+    fourth, fifth = np.median(gaps[:, 3:5] / gaps[:, :1], axis=0)
+    square = fourth < 1.05 and 1.35 < fifth < 1.48
+    return not square and abs(np.exp(12j * turns).mean()) > 0.5
 
 
 def _size_from_array(xy: np.ndarray, microns: np.ndarray) -> float | None:
@@ -136,8 +191,8 @@ def _size_from_array(xy: np.ndarray, microns: np.ndarray) -> float | None:
     return float(np.median(apart[usable] / pixels[usable])) if usable.any() else None
 
 
-def _neighbour_gaps(xy: np.ndarray) -> np.ndarray:
-    """Distances to up to six nearest neighbours, for distinct spots near the middle."""
+def _nearest_spots(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For distinct spots near the middle: distances to up to six, and the angle to the nearest."""
     from scipy.spatial import KDTree
 
     if len(xy) > _SAMPLED:
@@ -145,8 +200,9 @@ def _neighbour_gaps(xy: np.ndarray) -> np.ndarray:
         xy = xy[np.argpartition(distance, _SAMPLED)[:_SAMPLED]]
     xy = np.unique(xy, axis=0)
     if len(xy) < 2:
-        return np.empty((0, 0))
-    return KDTree(xy).query(xy, min(7, len(xy)))[0][:, 1:]
+        return np.empty((0, 0)), np.empty(0)
+    gaps, nearest = KDTree(xy).query(xy, min(7, len(xy)))
+    return gaps[:, 1:], np.arctan2(*(xy[nearest[:, 1]] - xy).T)
 
 
 def _size_from_gaps(

@@ -1,16 +1,26 @@
 """What is known of a section: its platform, its scale and its image."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from anndata import AnnData
 
-from pathlens.section.geometry import array_coordinates, coordinates, measure, positive
+from pathlens.section.geometry import (
+    UNCERTAIN_SIZE_NOTES,
+    array_coordinates,
+    coordinates,
+    measure,
+    positive,
+)
 from pathlens.section.image_alignment import matching_scale, outside, stored_image, why_misaligned
 from pathlens.section.images import open_pyramid
 from pathlens.section.libraries import libraries, sample_of_spots
 from pathlens.section.pyramid import Pyramid
+from pathlens.section.scanner import scanned_origin
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import sampled_checksum
@@ -19,6 +29,9 @@ from pathlens.utils.text import format_names
 
 HIRES_SIDE = 2000
 PREVIEWS = ("hires", "lowres")
+REDUCED = "reduced"
+"""The key of our own copy of an image, where "hires" would be taken for Space Ranger's."""
+_SPACE_RANGER_SIDES = {"hires": (2000, 4000, 6000), "lowres": (600,)}
 _UNPLACED = "The slide"
 
 
@@ -45,6 +58,8 @@ class SectionInfo:
     missing_image
         Where the full image was, if it is gone or has changed; give its new place to `read_section`
         as `image`. A feature file does not say where, and gives "The slide".
+    axes_swapped
+        Whether the source's x and y were exchanged, by `swap_axes` or to fit the image.
     """
 
     name: str
@@ -55,6 +70,7 @@ class SectionInfo:
     notes: tuple[str, ...] = ()
     offset: tuple[float, float] = (0.0, 0.0)
     missing_image: str = ""
+    axes_swapped: bool = False
 
     @property
     def is_slide(self) -> bool:
@@ -105,6 +121,7 @@ def section_info(adata: AnnData) -> SectionInfo:
         tuple(map(str, notes)),
         (float(record.get("offset_x", 0)), float(record.get("offset_y", 0))),
         missing,
+        bool(record.get("axes_swapped")),
     )
 
 
@@ -146,6 +163,15 @@ def describe(
     }
 
 
+def set_pixel_size(adata: AnnData, microns_per_pixel: float) -> None:
+    """Measure a section that has been described again, with a pixel size that is known."""
+    record = keys.section_record(adata)
+    factors = libraries(adata).get(record["name"], {}).get("scalefactors", {})
+    grid, record["microns_per_pixel"] = measure(adata, factors, microns_per_pixel, [])
+    record.update({"platform": grid.platform, "pitch_um": grid.pitch, "spot_um": grid.spot})
+    record["notes"] = [note for note in record["notes"] if note not in UNCERTAIN_SIZE_NOTES]
+
+
 def only_section(adata: AnnData) -> list[str]:
     """Refuse spots of several sections; return the names that the data give their section."""
     samples = sample_of_spots(adata)
@@ -169,10 +195,11 @@ def attach_image(
     if preview:
         scale = matching_scale(image, preview)
         reason = None if scale else "it does not show the same field as the section's own image"
-    elif array is not None and abs(xy - array).max() < 1:
+    elif array is not None and abs(xy - array)[:, 0].max() < 1:
         scale, reason = None, "the spots have array coordinates, and no positions in pixels"
     else:
-        scale, reason = 1.0, why_misaligned(image, xy)
+        scale = likely_scale(image, libraries(adata).get(record["name"], {}))
+        reason = why_misaligned(image.rescaled(scale), xy)
     if reason or not scale:
         record["image_notes"] = [f"{path.name} is not used: {reason}.", *record["image_notes"]]
         return
@@ -181,17 +208,29 @@ def attach_image(
     record["image_notes"] = _note_outside(image, adata)
     # A reduced copy travels with the result, so that it can be viewed without the file.
     entry = adata.uns.setdefault(keys.IMAGES, {}).setdefault(record["name"], {})
-    if "hires" not in entry.setdefault("images", {}):
-        entry["images"]["hires"], factor = image.overview(HIRES_SIDE)
-        factors = entry.setdefault("scalefactors", {})
-        factors["tissue_hires_scalef"] = factor
+    images, factors = entry.setdefault("images", {}), entry.setdefault("scalefactors", {})
+    if "hires" not in images and not (preview and max(preview.shape) >= HIRES_SIDE):
+        key = REDUCED if "tissue_hires_scalef" in factors else "hires"
+        images[key], factors[f"tissue_{key}_scalef"] = image.overview(HIRES_SIDE)
         factors.setdefault("spot_diameter_fullres", record["spot_um"] / record["microns_per_pixel"])
-        record["preview"] = "hires"
+        record["preview"] = key
+
+
+def likely_scale(image: Pyramid, entry: dict[str, Any]) -> float:
+    """That of a library's hires or lowres image, if `image` has its size; otherwise 1."""
+    for key, sides in _SPACE_RANGER_SIDES.items():
+        scale = positive(entry.get("scalefactors", {}), f"tissue_{key}_scalef")
+        if scale and any(abs(max(image.shape) - side) < 2 for side in sides):
+            return scale
+    return 1.0
 
 
 def image_record(path: Path, scale: float) -> keys.SectionRecord:
     """What is stored to find an image, and to know it again."""
+    x, y = scanned_origin(path)
     return {
+        "offset_x": x / scale,
+        "offset_y": y / scale,
         "image_path": str(path),
         "image_bytes": path.stat().st_size,
         "image_checksum": sampled_checksum(path),
@@ -214,17 +253,26 @@ def _full_image(record: keys.SectionRecord) -> Pyramid | None:
     return None
 
 
+def stored_images(entry: dict[str, Any]) -> dict[str, Pyramid | None]:
+    """A library's pictures of the tissue, the largest first. None where it has no scale."""
+    images, factors = entry.get("images", {}), entry.get("scalefactors", {})
+    found = {}
+    for key in sorted(images, key=lambda key: -max(np.shape(images[key]), default=0)):
+        if not re.search("mask|segment|label", key, re.IGNORECASE):
+            whole = 1.0 if re.fullmatch("full?res", key) else None
+            found[key] = stored_image(
+                images[key], positive(factors, f"tissue_{key}_scalef") or whole
+            )
+    return found
+
+
 def _preview(adata: AnnData, name: str, key: str) -> Pyramid | None:
-    entry = libraries(adata).get(name, {})
-    scale = positive(entry.get("scalefactors", {}), f"tissue_{key}_scalef")
-    return stored_image(entry.get("images", {}).get(key), scale)
+    return stored_images(libraries(adata).get(name, {})).get(key)
 
 
 def _choose_preview(adata: AnnData, name: str) -> tuple[str, list[str]]:
     notes: list[str] = []
-    stored = libraries(adata).get(name, {}).get("images", {})
-    for key in filter(stored.__contains__, PREVIEWS):
-        image = _preview(adata, name, key)
+    for key, image in stored_images(libraries(adata).get(name, {})).items():
         reason = why_misaligned(image, coordinates(adata)) if image else "it has no scale factor"
         if image and not reason:
             return key, notes + _note_outside(image, adata)

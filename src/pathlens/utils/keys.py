@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from anndata import AnnData
 
-FORMAT_VERSION: Final = 5
+FORMAT_VERSION: Final = 6
 
 # obs
 DOMAIN: Final = "domain"
@@ -87,6 +87,7 @@ class SectionRecord(TypedDict, total=False):
     notes: list[str]
     offset_x: float
     offset_y: float
+    axes_swapped: bool  # whether x and y were exchanged, from how the source has them
     part_of: str  # the fingerprint of the file of several sections that it came from
     preview: str  # which stored image is shown without the full one
     rough_preview: bool

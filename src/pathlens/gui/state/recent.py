@@ -15,9 +15,11 @@ def recent() -> list[Request]:
     found = []
     for entry in recall(_NAME, list[list]()):
         with suppress(TypeError, ValueError):  # the file may have been edited
-            path, image, size, sample = entry
+            path, image, size, sample, *more = entry
+            swap = bool(more[0]) if more and more[0] is not None else None
             image = Path(image) if image else None
-            found.append(Request(Path(path), image, size and float(size), sample and str(sample)))
+            size, sample = size and float(size), sample and str(sample)
+            found.append(Request(Path(path), image, size, sample, swap))
     return found
 
 
@@ -40,7 +42,10 @@ def _others(request: Request) -> list[Request]:
 
 
 def _store(requests: list[Request]) -> None:
-    entries = [[_whole(r.path), _whole(r.image), r.microns_per_pixel, r.sample] for r in requests]
+    entries = [
+        [_whole(r.path), _whole(r.image), r.microns_per_pixel, r.sample, r.swap_axes]
+        for r in requests
+    ]
     remember(_NAME, entries)
 
 

@@ -23,6 +23,7 @@ class Request:
     image: Path | None = None
     microns_per_pixel: float | None = None
     sample: str | None = None
+    swap_axes: bool | None = None
 
     @property
     def is_slide(self) -> bool:
@@ -40,5 +41,10 @@ class Request:
 
             return read_features(path, slide=self.image, microns_per_pixel=size, progress=progress)
         return io.read_section(
-            path, image=self.image, microns_per_pixel=size, sample=self.sample, progress=progress
+            path,
+            image=self.image,
+            microns_per_pixel=size,
+            sample=self.sample,
+            swap_axes=self.swap_axes,
+            progress=progress,
         )

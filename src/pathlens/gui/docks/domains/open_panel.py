@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from qtpy.QtWidgets import QFileDialog, QWidget
 
 from pathlens.gui.controllers.pyramid_builder import PyramidBuilder
+from pathlens.gui.docks.domains.assumed_row import AssumedRow
 from pathlens.gui.docks.domains.recent_menu import RecentMenu
 from pathlens.gui.state.recent import drop_recent, recent
 from pathlens.gui.state.request import Request
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
 
 _IMAGES = " ".join(f"*{suffix}" for suffix in (*SCANNER_SUFFIXES, *IMAGE_SUFFIXES))
 _FILES = (
-    f"Sections, slides and results (*.h5ad *.h5 *.mtx *.tsv *.csv *.gz {_IMAGES});;All files (*)"
+    "Sections, slides and results "
+    f"(*.h5ad *.h5 *.mtx *.tsv *.csv *.gz *.zip *.tar *.tgz {_IMAGES});;All files (*)"
 )
 _IMAGE_FILES = f"Slides and images ({_IMAGES});;All files (*)"
 _STATUS_HEIGHT = 88  # a question of three lines, and its answer
@@ -39,10 +41,10 @@ class OpenPanel(QWidget):
         self._workspace = workspace = controllers.workspace
         self._loader, self._analysis = controllers.loader, controllers.analysis
         self.folder = button(
-            "Folder…", self._open_folder, "Open a Space Ranger, GEO or DICOM folder"
+            "Folder…", self._open_folder, "Open a Space Ranger, GEO, Zarr or DICOM folder"
         )
         self.file = button(
-            "File…", self._open_file, "Open a slide, an .h5ad, a saved result or counts"
+            "File…", self._open_file, "Open a slide, an .h5ad, an archive, a saved result or counts"
         )
         self.recent_menu = RecentMenu(controllers, self)
         self.recent = button(
@@ -54,24 +56,27 @@ class OpenPanel(QWidget):
             self._open_image,
             "Give this section its full-resolution H&E, for a sharper view and better domains",
         )
+        self.assumed = AssumedRow(controllers, self._change_pixel_size)
         self.summary = label(look="note")
         self.progress = ProgressRow(self._loader)
         self.pyramid_builder = PyramidBuilder(workspace, self)
         self.pyramid_progress = ProgressRow(self.pyramid_builder)
         self.message = Message()
         buttons = share_width(self.folder, self.file, self.recent, self.demo, self.image)
-        status = (self.progress, self.message, self.pyramid_progress, self.summary)
+        status = (self.progress, self.message, self.pyramid_progress, self.assumed, self.summary)
         self.status = kept_room(_STATUS_HEIGHT, *status)
         self.setLayout(
             column(label("1  Open a section or a slide", "heading"), buttons, self.status)
         )
 
         self._asked_of: OpenSection | None = None
+        self._shown: OpenSection | None = None
         workspace.changed.connect(self._sync)
         workspace.changed.connect(self._ask_what_is_lacking)
         self._analysis.changed.connect(self._sync)
         self._loader.changed.connect(self._on_loader)
         self._loader.failed.connect(self._on_failed)
+        self._loader.listed.connect(self._ask_sample)
         self._sync()
         self._ask_what_is_lacking()
         self._on_failed()
@@ -79,6 +84,9 @@ class OpenPanel(QWidget):
 
     def _sync(self) -> None:
         current = self._workspace.current
+        if current is not self._shown and self._loader.problem is None:
+            self.message.hide()  # it was about another case
+        self._shown = current
         for opening in (self.folder, self.file, self.recent, self.demo):
             opening.setEnabled(not self._loader.busy)
         idle = not (self._loader.busy or self._analysis.busy)
@@ -123,13 +131,7 @@ class OpenPanel(QWidget):
         self._asked_of = None
         request, error = self._loader.problem
         if isinstance(error, SeveralSamples):
-            samples = combo(error.samples)
-            self.message.ask(
-                "There are several samples here. Which one?",
-                "Open",
-                lambda: self._loader.open(replace(request, sample=samples.currentText())),
-                samples,
-            )
+            self._ask_sample(request, error.samples)
         elif isinstance(error, PixelSizeNeeded):
             self._ask_pixel_size(str(error), request, None)
         elif request.path and request in recent() and not request.path.exists():
@@ -138,6 +140,18 @@ class OpenPanel(QWidget):
             self.message.say(f"{gone} It was taken off the recent files.", "error")
         else:
             self.message.explain(error)
+
+    def _ask_sample(self, request: Request, names: list[str]) -> None:
+        if not names:
+            self.message.say("There is no other sample here.")
+            return
+        samples = combo(names)
+        samples.setCurrentText(request.sample or "")
+
+        def answer() -> None:
+            self._loader.open(replace(request, sample=samples.currentText()))
+
+        self.message.ask("There are several samples here. Which one?", "Open", answer, samples)
 
     def _ask_what_is_lacking(self) -> None:
         """Ask for the current section's image if it has moved, or for an uncertain pixel size."""
@@ -162,6 +176,11 @@ class OpenPanel(QWidget):
             question = "How large is one pixel of the spots' coordinates?"
             self._ask_pixel_size(question, lacking.request, lacking)
 
+    def _change_pixel_size(self, section: OpenSection) -> None:
+        size = f"{section.info.microns_per_pixel:.4g} µm"
+        question = f"A full-resolution pixel is taken to be {size}. How large is it?"
+        self._ask_pixel_size(question, section.request, section)
+
     def _ask_pixel_size(
         self, question: str, request: Request, instead_of: OpenSection | None
     ) -> None:
@@ -182,7 +201,10 @@ def _size_is_uncertain(section: OpenSection) -> bool:
 def _summary(section: OpenSection) -> str:
     info, (rows, columns) = section.info, section.adata.shape
     if not info.is_slide:
-        unit = f"bins of {info.spot_um:g} µm" if info.platform == "visium_hd" else "spots"
+        unit = {
+            "visium_hd": f"bins of {info.spot_um:g} µm",
+            "other": f"cells or spots, about {info.pitch_um:.3g} µm apart",
+        }.get(info.platform, "spots")
         return f"{rows:,} {unit}, {columns:,} genes"
     facts = f"{info.microns_per_pixel:.4g} µm per pixel"
     if section.pyramid is not None:
