@@ -56,6 +56,7 @@ def test_a_cluster_or_client_brings_its_keys_and_is_left_open(secured, tmp_path)
         summary = run_batch(table, tmp_path / "out", scheduler=client, threads=OPTIONS.threads)
         assert "does not exist" in summary.at[0, "message"]
         assert client.submit(abs, -1).result() == 1
+    assert dask.config.get("scheduler", None) is None  # or the window's images would go there
     with pytest.raises(PathlensError, match="client is closed"):
         device_of_a_worker(client)
 

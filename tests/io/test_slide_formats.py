@@ -32,7 +32,7 @@ def claimed(name, patterns):
 
 
 def test_the_manifest_has_the_one_list_of_suffixes(patterns):
-    counts = {".h5ad", ".mtx", ".mtx.gz", ".tsv", ".tsv.gz", ".h5.gz", ".zarr"}
+    counts = {".h5ad", ".mtx", ".mtx.gz", ".tsv", ".tsv.gz", ".h5.gz", ".h5ad.gz", ".zarr"}
     archives = {".zip", ".tar", ".tar.gz", ".tgz"}
     suffixes = {pattern[1:] for pattern in patterns if pattern.startswith("*.")}
     assert suffixes - counts - archives == {

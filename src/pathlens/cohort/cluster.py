@@ -259,8 +259,10 @@ def _threads(options: BatchOptions) -> int:
 
 
 def _run_on_worker(work: Work, number: int, options: BatchOptions, batch: str) -> Any:
-    worker, stop = get_worker(), Event(batch)
-    last = 0.0
+    worker, last = get_worker(), 0.0
+    # The worker's own client would become the default of a process that it shares with the user.
+    client = Client(worker.scheduler.address, security=worker.security, set_as_default=False)
+    stop = Event(batch, client)
 
     def relay(update: Update) -> None:
         nonlocal last
@@ -274,7 +276,7 @@ def _run_on_worker(work: Work, number: int, options: BatchOptions, batch: str) -
                 progress.cancel()
 
     progress = Progress(relay, previews=False)
-    with _ONE_AT_A_TIME:
+    with client, _ONE_AT_A_TIME:
         progress.report("Starting")
         tune_for_torch()
         import torch

@@ -13,7 +13,7 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 from scipy.sparse import csr_matrix, vstack
 
-from pathlens.io.feature_kinds import GENOME, TYPE, keep_genes
+from pathlens.io.feature_kinds import GENOME, TYPE, genomes_of, keep_genes
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
 from pathlens.utils.files import (
@@ -49,21 +49,32 @@ def read_matrix(
     An .mtx needs the `lists` "barcodes" and "features". Of several genomes, `genome` is kept if it
     is one of them. `notes` gets what was left out.
     """
-    suffix = Path(plain_name(path)).suffix
     with translate_read_errors(path, "a count matrix"):
-        if suffix == ".mtx":
-            read = _read_mtx(path, lists or {})
-        else:
-            read = _read_h5(path) if suffix == ".h5" else _read_legacy(path)
-        columns = {keys.GENE_IDS: read.ids, TYPE: read.types, GENOME: read.genomes}
-        given = {key: values for key, values in columns.items() if values is not None}
-        features = pd.DataFrame(given, index=pd.Index(read.genes))
+        read, features = _read(path, lists or {}, values=True)
         notes = [] if notes is None else notes
         matrix, var = keep_genes(path, read.matrix, features, genome, notes)
         return assemble(path, matrix, read.barcodes, var)
 
 
-def _read_h5(path: Path) -> _Counts:
+def read_names(path: Path, lists: Mapping[str, Path]) -> tuple[pd.Index, set[str]]:
+    """The barcodes and the genomes of Space Ranger's matrix, without its counts."""
+    with translate_read_errors(path, "a count matrix"):
+        read, features = _read(path, lists, values=False)
+        return pd.Index(read.barcodes), set(genomes_of(features).dropna())
+
+
+def _read(path: Path, lists: Mapping[str, Path], values: bool) -> tuple[_Counts, pd.DataFrame]:
+    suffix = Path(plain_name(path)).suffix
+    if suffix == ".mtx":
+        read = _read_mtx(path, lists, values)
+    else:
+        read = _read_h5(path, values) if suffix == ".h5" else _read_legacy(path)
+    columns = {keys.GENE_IDS: read.ids, TYPE: read.types, GENOME: read.genomes}
+    given = {key: column for key, column in columns.items() if column is not None}
+    return read, pd.DataFrame(given, index=pd.Index(read.genes))
+
+
+def _read_h5(path: Path, values: bool) -> _Counts:
     source: Path | io.BytesIO = path
     if path.suffix.lower() == ".gz":
         with open_binary(path) as packed:
@@ -79,9 +90,12 @@ def _read_h5(path: Path) -> _Counts:
         group = groups[0]
         n_genes, n_spots = map(int, group["shape"][:])
         check_matrix_size(path.name, n_spots, n_genes)
-        data, indices = group["data"].astype(np.float32)[:], group["indices"].astype(np.int32)[:]
-        matrix = csr_matrix((data, indices, group["indptr"][:]), shape=(n_spots, n_genes))
-        matrix.check_format()
+        matrix = csr_matrix((n_spots, n_genes))
+        if values:
+            data = group["data"].astype(np.float32)[:]
+            indices = group["indices"].astype(np.int32)[:]
+            matrix = csr_matrix((data, indices, group["indptr"][:]), shape=matrix.shape)
+            matrix.check_format()
 
         def text(*places: str) -> np.ndarray | None:
             found = [place for place in places if place in group]
@@ -97,7 +111,7 @@ def _read_h5(path: Path) -> _Counts:
         )
 
 
-def _read_mtx(path: Path, lists: Mapping[str, Path]) -> _Counts:
+def _read_mtx(path: Path, lists: Mapping[str, Path], values: bool) -> _Counts:
     from scipy.io import mmread
 
     def listing(kind: str) -> list[list[str]]:
@@ -110,9 +124,10 @@ def _read_mtx(path: Path, lists: Mapping[str, Path]) -> _Counts:
 
     barcodes = [cells[0] for cells in listing("barcodes")]
     features = list(zip(*listing("features"), strict=False))
-    check_matrix_size(path.name, len(barcodes), len(features[0]) if features else 0)
+    shape = len(features[0]) if features else 0, len(barcodes)
+    check_matrix_size(path.name, *shape[::-1])
     with open_binary(path) as file:
-        matrix = mmread(io.BytesIO(file.read()))
+        matrix = mmread(io.BytesIO(file.read())) if values else csr_matrix(shape)
     if matrix.shape != (len(features[0]), len(barcodes)):
         raise PathlensError(
             f"{path.name} has {matrix.shape[0]:,} genes and {matrix.shape[1]:,} spots, but its "

@@ -39,7 +39,7 @@ def choose_genes(
         listed = format_names([f"{count:,} {kind}" for kind, count in others.items()])
         notes.append(f"Only genes are used. These features were left out: {listed}.")
         columns, features = columns[is_gene], features[is_gene]
-    genomes, var = _genomes(features), features.filter([keys.GENE_IDS])
+    genomes, var = genomes_of(features), features.filter([keys.GENE_IDS])
     if genomes.nunique() < 2:
         return columns, var
     counts = pd.Series(np.ravel(matrix.sum(axis=0))[columns], genomes.index).groupby(genomes).sum()
@@ -60,7 +60,7 @@ def choose_genes(
     return columns[keep], var
 
 
-def _genomes(features: pd.DataFrame) -> pd.Series:
+def genomes_of(features: pd.DataFrame) -> pd.Series:
     """Each gene's genome, if it has one. Beside an .mtx, only the ids tell."""
     features = features.reset_index(drop=True)
     if GENOME in features:

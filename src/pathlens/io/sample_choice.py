@@ -7,10 +7,11 @@ import h5py
 from anndata import AnnData
 from anndata.io import read_elem
 
+from pathlens.io.aggregated import take_library
 from pathlens.io.anndata_positions import find_positions, position_keys
 from pathlens.io.anndata_sections import samples_in, take_section
-from pathlens.io.discover import SeveralSamples, find_sample, samples_at
-from pathlens.io.folders import read_folder
+from pathlens.io.count_matrices import read_names
+from pathlens.io.discover import Sample, SeveralSamples, samples_at
 from pathlens.io.h5ad import open_store
 from pathlens.io.spatialdata_store import choose_table, is_spatialdata, store_samples
 from pathlens.io.unpacking import open_sample
@@ -27,12 +28,13 @@ def sample_names(path: Path, progress: Progress) -> list[str]:
             return names
     try:
         with open_sample(path, None, progress) as found:
-            if found.kind != "h5ad":
-                read_folder(found, 1.0, False, progress)
+            if found.kind == "matrix":
+                names = sorted(_choose_in_matrix(found))
             elif is_spatialdata(found.counts):
                 names = list(store_samples(found.counts))
-            elif (samples := samples_in(_read_spots(found.counts))[0]) is not None:
-                names = list(samples.unique())
+            elif found.kind == "h5ad":
+                samples, _ = samples_in(_read_spots(found.counts))
+                names = [] if samples is None else list(samples.unique())
     except SeveralSamples as several:
         return several.samples
     return names if len(names) > 1 else []
@@ -45,14 +47,26 @@ def is_plain_id(path: Path, sample: str) -> bool:
 
 def _opens(path: Path, sample: str | None) -> bool:
     try:
-        found = find_sample(path, sample)
-        if is_spatialdata(found.counts):
-            return choose_table(found, list(store_samples(found.counts)))[1] is None
-        if found.kind == "h5ad":
-            take_section(_read_spots(found.counts), found, found.library, [])
+        with open_sample(path, sample, Progress()) as found:
+            if found.kind == "matrix":
+                _choose_in_matrix(found)
+            elif is_spatialdata(found.counts):
+                return choose_table(found, list(store_samples(found.counts)))[1] is None
+            elif found.kind == "h5ad":
+                take_section(_read_spots(found.counts), found, found.library, [])
     except PathlensError:
         return False
     return True
+
+
+def _choose_in_matrix(found: Sample) -> set[str]:
+    """Raises as reading would, if the library is not there or not named. Returns the genomes."""
+    barcodes, genomes = read_names(found.counts, found.lists.get(found.counts, {}))
+    library = "/".join(part for part in (found.library or "").split("/") if part not in genomes)
+    spots = AnnData(shape=(len(barcodes), 0))
+    spots.obs_names = barcodes
+    take_library(spots, found, library or None, [])
+    return genomes
 
 
 def _read_spots(path: Path) -> AnnData:
