@@ -51,12 +51,21 @@ def test_each_assumption_is_shown_and_changed(user, qtbot, merged):
     assert [row.pixel_size.text(), row.axes.text()] == shown[1:]
 
 
-def test_a_question_goes_with_its_case_and_a_saved_result_keeps_its_axes(user, merged, saved):
-    opening = open_first(user, merged)
+def test_a_question_goes_with_its_case_and_a_saved_result_keeps_its_axes(user, folder, saved):
+    user.open(folder)
+    opening = user.domains_dock.opening
     user.press(opening.assumed.pixel_size)
-    assert opening.message.isVisible()
+    user.press(opening.message.cancel)
+    assert not opening.message.isVisible()
+    user.start(use_image=False)
+    user.wait()
+    assert opening.assumed.sample.isEnabled() and opening.assumed.axes.isEnabled()
+    user.press(opening.assumed.axes)
+    user.wait()
+    assert [one.result is None for one in user.workspace.sections] == [False, True]
+    user.press(opening.assumed.pixel_size)
     user.close_section()
-    assert not opening.message.isVisible() and not opening.assumed.isVisible()
+    assert not opening.message.isVisible()
     user.open(saved)
     assert opening.assumed.pixel_size.isEnabled() and not opening.assumed.axes.isEnabled()
 

@@ -111,7 +111,7 @@ def orient(
         if picture is not None:
             swap = image_says_swapped(adata, picture, ambiguous=bool(ambiguous))
         if swap:
-            notes.append("The file's x and y were swapped, as only so do the spots fit the image.")
+            notes.append("The file's x and y were swapped to fit the image.")
         elif swap is None and ambiguous:
             notes.append(
                 f"'{ambiguous[0]}' was taken to run across, and '{ambiguous[1]}' down, but tools "

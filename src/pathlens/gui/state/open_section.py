@@ -118,7 +118,8 @@ class OpenSection:
         self._stamp: Stamp = None
         self.edit_history: keys.HistoryRecord = keys.root(adata).get(keys.EDIT_HISTORY, {})
         """That of `saved_as`. It is kept apart from `adata`, which saving does not change."""
-        if path and is_saved_result(path):
+        self.from_result = path is not None and is_saved_result(path)
+        if path and self.from_result:
             self.belongs_to(path, opened)
             self._changed = _corrected(request, adata, path)
         self.pyramid = open_image(adata)

@@ -19,7 +19,9 @@ class Message(QFrame):
         self.field: QWidget | None = None
         self._answer: Callable[[], object] = self.hide
         self.confirm = button("", self._confirmed, "Go on with this answer")
-        self._inputs = row(self.confirm)
+        self.cancel = button("Cancel", self.hide, "Leave it as it is")
+        """Shown by whoever asks a question that needs no answer."""
+        self._inputs = row(self.confirm, self.cancel)
         self.setLayout(column(self.text, self._inputs, margins=(8, 2, 0, 2)))
         self.hide()
 
@@ -29,6 +31,7 @@ class Message(QFrame):
             self.field.deleteLater()
             self.field = None
         self.confirm.hide()
+        self.cancel.hide()
         self.text.setText(text)
         self.setObjectName(look)
         self.setStyleSheet("/**/")  # makes Qt apply the dock's rules to the new name

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
-from pathlens.gui.widgets.common import button, share_width, tooltip
-from pathlens.utils import keys
+from pathlens.gui.widgets.common import button, keep_room, share_width, tooltip
 
 if TYPE_CHECKING:
     from pathlens.gui.controllers.viewer import Controllers
@@ -30,6 +29,7 @@ class AssumedRow(QWidget):
         )
         self.axes = button("", self._for_current(self._swap), "")
         self.setLayout(share_width(self.sample, self.pixel_size, self.axes))
+        keep_room(self)
         for source in (self._workspace, self._loader, self._analysis):
             source.changed.connect(self._sync)
         self._sync()
@@ -49,7 +49,7 @@ class AssumedRow(QWidget):
         self.pixel_size.setText(f"{info.microns_per_pixel:.3g} µm/pixel")
         self.axes.setText("x, y swapped" if info.axes_swapped else "x, y as in file")
         # A saved result is one sample, and its domains and drawings depend on its axes.
-        free = not info.is_slide and keys.VERSION not in keys.root(section.adata)
+        free = not (info.is_slide or section.from_result)
         sample_tip = f"The sample is {info.name}." + free * " Click to choose another"
         axes_tip = "Click to swap x and y, if the spots are the tissue's mirror image"
         self.sample.setToolTip(tooltip(sample_tip))

@@ -63,10 +63,12 @@ class OpenPanel(QWidget):
         self.pyramid_progress = ProgressRow(self.pyramid_builder)
         self.message = Message()
         buttons = share_width(self.folder, self.file, self.recent, self.demo, self.image)
-        status = (self.progress, self.message, self.pyramid_progress, self.assumed, self.summary)
+        status = (self.progress, self.message, self.pyramid_progress, self.summary)
         self.status = kept_room(_STATUS_HEIGHT, *status)
         self.setLayout(
-            column(label("1  Open a section or a slide", "heading"), buttons, self.status)
+            column(
+                label("1  Open a section or a slide", "heading"), buttons, self.assumed, self.status
+            )
         )
 
         self._asked_of: OpenSection | None = None
@@ -152,6 +154,7 @@ class OpenPanel(QWidget):
             self._loader.open(replace(request, sample=samples.currentText()))
 
         self.message.ask("There are several samples here. Which one?", "Open", answer, samples)
+        self.message.cancel.show()
 
     def _ask_what_is_lacking(self) -> None:
         """Ask for the current section's image if it has moved, or for an uncertain pixel size."""
@@ -180,6 +183,7 @@ class OpenPanel(QWidget):
         size = f"{section.info.microns_per_pixel:.4g} µm"
         question = f"A full-resolution pixel is taken to be {size}. How large is it?"
         self._ask_pixel_size(question, section.request, section)
+        self.message.cancel.show()
 
     def _ask_pixel_size(
         self, question: str, request: Request, instead_of: OpenSection | None
