@@ -75,6 +75,38 @@ def test_names_that_were_only_made_unique_do_not_split_sections(read):
     assert read(both, sample="b").n_obs == 60
 
 
+@pytest.mark.parametrize("mark", ["-1", ".1"])
+def test_repeated_barcodes_at_other_pixels_are_not_one_section(read, mark):
+    first, second = sections.visium(image=False)[:60].copy(), sections.visium()[20:].copy()
+    second.obs_names = [name + mark * (name in first.obs_names) for name in second.obs_names]
+    second.obsm["spatial"] += 17
+    both = anndata.concat([first, second])
+    both.obs = both.obs[[]]
+    with pytest.raises(PathlensError, match="on top of each other"):
+        read(both)
+
+
+@pytest.mark.parametrize("make", [sections.visium, sections.legacy_st])
+def test_a_column_that_joins_sections_gives_way(read, make):
+    parts = {name: make() for name in ("P1", "P1b", "P2", "P2b")}
+    for shift, part in enumerate(parts.values()):
+        part.obs, part.obsm["spatial"] = part.obs[[]], part.obsm["spatial"] + 7 * shift
+    merged = anndata.concat(parts, label="run", index_unique="_")
+    merged.obs["sample"], merged.obs["patient"] = merged.obs["run"].str[:2], "P1"
+    for entries in ({}, {name: {"scalefactors": {}} for name in parts}):
+        merged.uns["spatial"] = entries
+        assert read(merged, sample="P1b").n_obs == parts["P1b"].n_obs
+
+
+@pytest.mark.parametrize("naming", ["{0}-1_{1}", "{0}-1-{1}", "{1}_{0}-1", "cell{0}_{1}"])
+def test_merged_cells_are_told_apart_by_their_names(read, naming):
+    parts, rng = [cells(1), cells(2)], np.random.default_rng(0)
+    for number, part in enumerate(parts, 3):
+        ids = ["".join(rng.choice(list("abcdefghijklmnop"), 8)) for _ in range(300)]
+        part.obs_names = [naming.format(name, number) for name in ids]
+    assert (read(anndata.concat(parts), sample="4").X != parts[1].X).nnz == 0
+
+
 def test_cells_among_each_other_are_samples_and_pieces_side_by_side_are_not(read, tmp_path):
     parts = {"left": cells(0), "right": cells(1)}
     with pytest.raises(SeveralSamples):
@@ -108,6 +140,23 @@ def test_names_decide_the_axes_wherever_they_are(read, columns, where):
     else:
         adata.obsm[where] = table
     np.testing.assert_array_equal(read(adata).obsm["spatial"], truth)
+
+
+def test_seurats_columns_tell_that_a_bare_array_is_row_first(read):
+    adata = sections.visium(image=False)
+    truth = adata.obsm["spatial"].copy()
+    adata.obs["imagecol"], adata.obs["imagerow"] = truth.T
+    for stored in (truth, truth[:, ::-1].copy()):
+        adata.obsm["spatial"] = stored
+        np.testing.assert_array_equal(read(adata).obsm["spatial"], truth)
+
+
+def test_hests_squares_of_bins_are_measured_although_their_names_are_out_of_order(read):
+    adata = sections.legacy_st()
+    adata.obs, adata.obs_names = adata.obs[[]], [f"{i % 7:04}x{i // 7:04}" for i in range(30)]
+    adata.uns["spatial"] = {"ST": {"scalefactors": {"spot_diameter_fullres": 100}}}
+    info = section_info(found := read(adata))
+    assert (info.pitch_um, info.microns_per_pixel) == (128, 1.28) and uncertain(found)
 
 
 def test_a_swap_is_recorded_and_a_saved_result_keeps_it(tmp_path):
@@ -227,6 +276,17 @@ def test_raw_that_is_not_counts_leaves_the_genes_of_x(read):
     assert found.n_vars == 10 and "20 further genes in .raw were left out" in notes(found)
 
 
+def test_symbols_that_came_after_raw_stay_and_control_probes_go(read):
+    ids = [f"ENSG{number:011}" for number in range(4)]
+    adata = sections.visium(genes=[*ids, "NegControlProbe_00002", "BLANK_0006"], image=False)
+    adata.raw = adata
+    adata = adata[:, [2, 0]].copy()
+    adata.var["symbol"] = ["KRT5", "GATA6"]
+    found = read(adata)
+    assert list(found.var_names) == ["GATA6", ids[1], "KRT5", ids[3]]
+    assert "2 control probes" in notes(found) and "symbols for 2 of its 4" in notes(found)
+
+
 def test_symbols_name_genes_and_other_features_are_left_out(read):
     ids = [f"ENSG{number:011}.3" for number in range(6)]
     adata = sections.visium(genes=ids, image=False)
@@ -239,7 +299,9 @@ def test_symbols_name_genes_and_other_features_are_left_out(read):
     assert (adata.X[:, :5] != found.X).nnz == 0
 
 
-@pytest.mark.parametrize("make", [sections.visium, sections.visium_hd, sections.legacy_st])
+@pytest.mark.parametrize(
+    "make", [sections.visium, sections.visium_hd, sections.legacy_st, lambda: cells(0)]
+)
 def test_our_own_export_opens_and_exports_again(read, tmp_path, make):
     pytest.importorskip("spatialdata")
     adata = read(make())
@@ -250,6 +312,7 @@ def test_our_own_export_opens_and_exports_again(read, tmp_path, make):
     before, after = section_info(adata), section_info(found)
     assert (after.platform, after.pitch_um) == (before.platform, before.pitch_um)
     assert after.microns_per_pixel == before.microns_per_pixel
+    assert uncertain(found) == uncertain(adata)
     if image := open_image(adata):
         np.testing.assert_array_equal(open_image(found).overview(99)[0], image.overview(99)[0])
     pathlens.write_result(found, tmp_path / "b.h5ad")
@@ -272,10 +335,16 @@ def test_a_stores_regions_are_samples_and_a_turned_image_takes_the_spots_along(t
     image = sd.models.Image2DModel.parse(
         pixels.transpose(2, 1, 0), dims=("c", "y", "x"), transformations={"two": mirror}
     )
+    nuclei = sections.picture(parts["two"])[None, ..., 0].astype(np.uint16) * 200
+    dapi = sd.models.Image2DModel.parse(
+        nuclei, dims=("c", "y", "x"), transformations={"two": Identity()}
+    )
     table = anndata.concat(parts, label="region")
     table.obs["id"] = np.tile(np.arange(len(xy)), 2)
     table = sd.models.TableModel.parse(table, list(parts), "region", "id")
-    sd.SpatialData({"he": image}, shapes=shapes, tables={"t": table}).write(tmp_path / "a.zarr")
+    sd.SpatialData({"he": image, "dapi": dapi}, shapes=shapes, tables={"t": table}).write(
+        tmp_path / "a.zarr"
+    )
     with pytest.raises(SeveralSamples) as asked:
         read_section(tmp_path / "a.zarr")
     assert asked.value.samples == ["one", "two"]

@@ -26,7 +26,7 @@ from pathlens.export.contents import Contents, plain_entries
 from pathlens.export.geojson import annotated, traced
 from pathlens.export.table import spot_table
 from pathlens.plots.overlay import ready_image
-from pathlens.section.geometry import coordinates
+from pathlens.section.geometry import UNCERTAIN_SIZE_NOTES, coordinates
 from pathlens.utils import keys
 from pathlens.utils.progress import Progress
 
@@ -127,6 +127,7 @@ def _facts(contents: Contents) -> dict[str, Any]:
     return {
         "platform": info.platform,
         "microns_per_pixel": info.microns_per_pixel,
+        "size_uncertain": any(note in UNCERTAIN_SIZE_NOTES for note in info.notes),
         "bounds_offset": list(info.offset),
         "subtype": contents.subtype,
         "notes": [list(note) for note in notes(contents.adata)],

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -19,6 +20,10 @@ _SYMBOL_COLUMNS = (
     *("gene", "genes", "features", "name"),
 )
 _ENSEMBL = r"ENS[A-Z]*G\d+(?:\.\d+)?"
+_CONTROLS = (  # of Xenium, MERSCOPE and CosMx
+    r"(?i)(NegControl(Probe|Codeword)|(Unassigned|Deprecated)Codeword|Intergenic_Region|antisense)_"
+    r"|blank[_-]|(NegPrb|Negative|SystemControl|FalseCode)\d"
+)
 _RESERVED = "_index"  # SeuratDisk leaves the names in a column called so, which cannot be saved
 
 
@@ -28,10 +33,13 @@ def take_genes(adata: AnnData, path: Path, genome: str | None, notes: list[str])
         if _RESERVED in table:
             names = table.pop(_RESERVED).astype(str).to_numpy()
             table.index = pd.Index(names) if _numbered(table.index) else table.index
+    known = _known_symbols(adata.var)
     adata = _with_all_genes(adata, notes)
     features = adata.var.filter([keys.GENE_IDS, TYPE, GENOME]).astype(object)
     if GENES not in set(features.get(TYPE, ())):  # the column is not Space Ranger's
         features = features.drop(columns=TYPE, errors="ignore")
+    if (controls := features.index.astype(str).str.match(_CONTROLS)).any():
+        features[TYPE] = np.where(controls, "control probes", features.get(TYPE, GENES))
     if keys.GENE_IDS in features:
         features[keys.GENE_IDS] = features[keys.GENE_IDS].fillna("").astype(str)
     columns, genes = choose_genes(path, adata.X, features, genome, notes)
@@ -40,7 +48,7 @@ def take_genes(adata: AnnData, path: Path, genome: str | None, notes: list[str])
         adata = adata[:, columns].copy()
         adata.var = adata.var.assign(**{key: genes[key].to_numpy() for key in genes})
         adata.var_names = genes.index
-    _name_by_symbol(adata, notes)
+    _name_by_symbol(adata, known, notes)
     return adata
 
 
@@ -67,23 +75,39 @@ def _with_all_genes(adata: AnnData, notes: list[str]) -> AnnData:
     return wide
 
 
-def _name_by_symbol(adata: AnnData, notes: list[str]) -> None:
-    """Where the genes are named by their ids, and a column has their symbols."""
-    ids = adata.var_names.astype(str)
-    if not (_numbered(ids) or _mostly(ids, _ENSEMBL)):
-        return
-    columns = {plain_word(str(key)): key for key in adata.var}
+def _known_symbols(var: pd.DataFrame) -> dict[str, str]:
+    """By id, where the genes are named by the one and a column has the other."""
+    names = var.index.astype(str)
+    if not (_numbered(names) or _mostly(names, _ENSEMBL)):
+        return dict(zip(var.get(keys.GENE_IDS, ()), names, strict=False))
+    columns = {plain_word(str(key)): key for key in var}
     for key in (columns[name] for name in _SYMBOL_COLUMNS if name in columns):
-        symbols = pd.Index(adata.var[key].astype(object).fillna("").astype(str).str.strip())
+        symbols = pd.Index(var[key].astype(object).fillna("").astype(str).str.strip())
         if not _mostly(symbols, rf"{_ENSEMBL}|\d*"):
             # CELLxGENE tells repeated symbols apart by their ids.
-            symbols = symbols.str.replace(rf"_{_ENSEMBL}$", "", regex=True)
-            if not _numbered(ids):
-                adata.var[free_key(adata.var, keys.GENE_IDS)] = ids
-            adata.var_names = symbols.where(symbols != "", ids).rename(None)
-            notes.append(f"The genes are named by the symbols in '{key}'.")
-            return
-    if ids.equals(pd.RangeIndex(len(ids)).astype(str)):
+            return dict(
+                zip(names, symbols.str.replace(rf"_{_ENSEMBL}$", "", regex=True), strict=True)
+            )
+    return {}
+
+
+def _name_by_symbol(adata: AnnData, known: dict[str, str], notes: list[str]) -> None:
+    """Where the genes are named by their ids. `known` is from the table that `.raw` replaced."""
+    ids = adata.var_names.astype(str)
+    numbered = _numbered(ids)
+    if not (numbered or _mostly(ids, _ENSEMBL)):
+        return
+    # Row numbers mean other genes in another table.
+    symbols = ({} if numbered else known) | _known_symbols(adata.var)
+    names = pd.Index([symbols.get(name) or name for name in ids])
+    if found := int((names != ids).sum()):
+        if not numbered:
+            adata.var[free_key(adata.var, keys.GENE_IDS)] = ids
+        adata.var_names = names
+        notes.append(
+            f"The file has symbols for {found:,} of its {len(ids):,} genes, which are used."
+        )
+    elif ids.equals(pd.RangeIndex(len(ids)).astype(str)):
         notes.append("The file does not name its genes, so no pathway or marker can be scored.")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -66,9 +67,23 @@ def find_positions(adata: AnnData) -> Names | None:
                 return (x, y) if pair in _AMBIGUOUS else None
     if key is not None:
         adata.obsm[keys.SPATIAL] = table
+        if _is_row_first(adata):
+            exchange_axes(adata)
     elif (named := legacy_coordinates(adata.obs_names)) is not None:
         adata.obsm[keys.SPATIAL] = named
     return None
+
+
+def _is_row_first(adata: AnnData) -> bool:
+    """Whether a bare array repeats Seurat's columns, in their order.
+
+    Space Ranger's `pxl_` names are no guide here, as scanpy had them the wrong way round for years.
+    """
+    if not {"imagerow", "imagecol"} <= set(adata.obs):
+        return False
+    named = adata.obs[["imagerow", "imagecol"]].apply(pd.to_numeric, errors="coerce")
+    likeness = pd.DataFrame(np.column_stack([coordinates(adata), named])).corr().to_numpy()[:2, 2:]
+    return bool(likeness.diagonal().min() > 0.999 > likeness[::-1].diagonal().min())
 
 
 def restore_pixels(adata: AnnData, notes: list[str]) -> None:

@@ -76,10 +76,11 @@ def read_spatialdata(found: Sample, notes: list[str]) -> tuple[AnnData, str | No
             xy = _centres(spots, adata.obs[linked["instance_key"]])
             adata.obsm[keys.SPATIAL], image = _place(xy, spots, store.images, entry, notes)
             used.append(image)
-    if size := store.attrs.get(keys.ROOT, {}).get("microns_per_pixel"):
-        entry["scalefactors"]["microns_per_pixel"] = size
+    if ours := store.attrs.get(keys.ROOT):
+        if not ours.get("size_uncertain"):
+            entry["scalefactors"]["microns_per_pixel"] = ours.get("microns_per_pixel")
         notes.append("This is an export. To go on with its review, open the saved .h5ad result.")
-    if entry["images"] or size or not libraries(adata):
+    if entry["images"] or ours or not libraries(adata):
         title = found.name if len(samples) == 1 else f"{found.name} {name}".replace("/", " ")
         adata.uns[keys.IMAGES] = {title: entry}
     if others := [name for _, name, _ in store.gen_spatial_elements() if name not in used]:
@@ -132,7 +133,7 @@ def _place(
                 matrix = np.linalg.solve(_matrix(placed), _matrix(systems[system]))
                 ways.append((abs(np.linalg.det(matrix)) ** 0.5, name, matrix))
                 break
-    for scale, name, matrix in sorted(ways, key=lambda way: -way[0]):
+    for scale, name, matrix in sorted(ways, key=lambda way: ("morphology" in way[1], -way[0])):
         if (reduced := _reduced(images[name])) is None:
             continue
         (pixels, shrink), rigid = reduced, matrix[:2] / scale
@@ -157,9 +158,11 @@ def _matrix(transformation: Any) -> np.ndarray:
 
 
 def _reduced(image: Any) -> tuple[np.ndarray, float] | None:
-    """Rows x columns x colours, and their scale; None for an image of many channels or slices."""
+    """Rows x columns x colours, and their scale; None for fluorescence, which is no H&E."""
     levels = [level["image"] for level in getattr(image, "children", {}).values()] or [image]
-    if levels[0].ndim != 3 or levels[0].shape[0] not in (1, 3, 4):
+    if levels[0].ndim != 3 or (
+        len(levels[0]) != 3 and (len(levels[0]), levels[0].dtype) != (4, np.uint8)
+    ):
         return None
     level = next((one for one in levels if max(one.shape) <= _LARGEST_SIDE), levels[-1])
     scale = level.shape[2] / levels[0].shape[2]

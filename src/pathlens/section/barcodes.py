@@ -9,7 +9,8 @@ from pathlens.utils.files import LEGACY_SPOT
 
 VISIUM_BARCODE = r"[ACGT]{16}"
 HD_BIN = r"s_(\d+)um_(\d+)_(\d+)"
-_BARCODE = rf"[ACGT]*{VISIUM_BARCODE}|{HD_BIN}|cellid_\d+"
+_XENIUM_CELL = r"(?<![a-zA-Z])[a-p]{8}(?=-\d)"
+_BARCODE = rf"[ACGT]*{VISIUM_BARCODE}|{HD_BIN}|cellid_\d+|{_XENIUM_CELL}|{LEGACY_SPOT}"
 
 
 def legacy_coordinates(names: pd.Index) -> np.ndarray | None:
@@ -39,5 +40,5 @@ def library_tags(barcodes: pd.Index) -> pd.Index:
 
 
 def is_barcode(name: str) -> bool:
-    """Whether a name holds one of 10x's barcodes, so that the rest of it was added."""
+    """Whether a name holds a barcode or a place on an array, so that the rest of it was added."""
     return bool(re.search(_BARCODE, name))

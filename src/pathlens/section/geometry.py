@@ -15,6 +15,7 @@ _SAMPLED = 2000  # spots that are enough to measure a grid
 _LEGACY_PLACES = 100**2  # more than any legacy array has
 _LEGACY_SIDE = 35  # spots; its arrays count from 1
 _FEWEST_IRREGULAR = 20  # spots; fewer can lie anyhow on a grid
+_POOLED_BINS_UM = 128  # HEST's squares of Visium HD, whose names do not follow their places
 _NOMINAL_SPOT_UM = {"visium": 65.0, "legacy_st": 100.0}  # what spot_diameter_fullres stands for
 _NO_PLATFORM = (
     "The platform is not known, so the coordinates are taken to be microns. "
@@ -27,7 +28,7 @@ _NO_NEIGHBOURS = (
 _NAMES_ONLY = {
     pitch: f"Only their names suggest that the spots are {pitch} µm apart, so every length and "
     "area may be wrong. Give the microns per pixel if you know it."
-    for pitch in (100, 200)
+    for pitch in (100, _POOLED_BINS_UM, 200)
 }
 UNCERTAIN_SIZE_NOTES = (_NO_PLATFORM, _NO_NEIGHBOURS, *_NAMES_ONLY.values())
 """The notes that say that a section's pixel size may be wrong."""
@@ -100,12 +101,16 @@ def measure(
     array = array_coordinates(adata, spots)
     size = given or positive(scalefactors, "microns_per_pixel")
     hd = re.search(HD_BIN, first := adata.obs_names[0])
+    diameter = positive(scalefactors, "spot_diameter_fullres")
     grid: Grid | None = None
     if side := positive(scalefactors, "bin_size_um") or (hd and float(hd[1])):
         grid = Grid("visium_hd", side, side, side, side)
+    elif not size and re.fullmatch(r"\d{4}x\d{4}", first) and diameter:
+        notes.append(_NAMES_ONLY[_POOLED_BINS_UM])
+        return Grid("other", *[_POOLED_BINS_UM] * 4), _POOLED_BINS_UM / diameter
     elif array is not None and legacy_coordinates(adata.obs_names[:1]) is not None:
         if _follows(xy[spots], array):
-            grid = _square_grid(xy[spots], array, first, scalefactors, size, notes)
+            grid = _square_grid(xy[spots], array, first, diameter, size, notes)
     elif array is not None and (array.sum(axis=1) % 2 == 0).all():
         # Visium's rows are staggered: a spot's row and column are both even or both odd.
         steps = (VISIUM.column_step, VISIUM.row_step)
@@ -126,7 +131,7 @@ def measure(
         size = size or 1.0
         pitch = float(np.median(gaps[:, 0])) * size if gaps.size else size
         return Grid("other", pitch, pitch, pitch, pitch), size
-    return grid, size or _size_from_gaps(grid, gaps, scalefactors, notes)
+    return grid, size or _size_from_gaps(grid, gaps, diameter, notes)
 
 
 def _follows(xy: np.ndarray, array: np.ndarray) -> bool:
@@ -146,13 +151,13 @@ def _square_grid(
     xy: np.ndarray,
     array: np.ndarray,
     name: str,
-    scalefactors: Mapping[str, Any],
+    diameter: float | None,
     size: float | None,
     notes: list[str],
 ) -> Grid:
     """The grid of spots that are named like 10x13, as those of other arrays than legacy ST are."""
     step = 1 / (_size_from_array(xy, array) or np.nan)  # in pixels
-    share = (positive(scalefactors, "spot_diameter_fullres") or np.nan) / step
+    share = (diameter or np.nan) / step
     if size and step > 1.5 and not 0.8 < size * step / LEGACY_ST.pitch < 1.25:
         return Grid("other", *[size * step] * 4)
     if size or abs(share - LEGACY_ST.spot / LEGACY_ST.pitch) < 0.025:
@@ -206,9 +211,8 @@ def _nearest_spots(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _size_from_gaps(
-    grid: Grid, gaps: np.ndarray, scalefactors: Mapping[str, Any], notes: list[str]
+    grid: Grid, gaps: np.ndarray, diameter: float | None, notes: list[str]
 ) -> float:
-    diameter = positive(scalefactors, "spot_diameter_fullres")
     rough = diameter and _NOMINAL_SPOT_UM.get(grid.platform, grid.spot) / diameter
     if gaps.size:
         nearest = gaps[:, 0]

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pathlens.section.barcodes import bare_barcodes, is_barcode, legacy_coordinates, library_tags
+from pathlens.section.barcodes import bare_barcodes, is_barcode, library_tags
 from pathlens.section.geometry import array_coordinates, coordinates
 from pathlens.utils import keys
 from pathlens.utils.errors import PathlensError
@@ -21,6 +22,7 @@ _SAMPLE_COLUMNS = (
     *("patient", "patientid", "donor", "donorid"),
 )
 _SAMPLED = 5000  # spots
+_FEWEST_CELLS = 100  # of a sample that only a suffix tells of
 _MOST_SHARED = 0.05  # of the spots of one array, that have another's place
 _MOST_MIXED = 0.1  # of the cells of pieces side by side, whose nearest is another piece's
 
@@ -36,38 +38,39 @@ def sample_of_spots(adata: AnnData) -> pd.Series | None:
     """Each spot's sample, where the spots come from several arrays or say which is theirs."""
     if not adata.n_obs:
         return None
-    if len(names := set(libraries(adata))) > 1:
-        # Libraries called 0 and 1 could be mistaken for clusters, so the usual names come first.
-        for key in sorted(adata.obs, key=lambda key: plain_word(str(key)) not in _SAMPLE_COLUMNS):
-            if set(map(str, adata.obs[key].unique())) <= names:
-                return adata.obs[key].astype(str)
     array = array_coordinates(adata) if keys.ARRAY_ROW in adata.obs else None
-    places = pd.DataFrame(coordinates(adata) if array is None else array)
-    stacked, tags = _stacked(places), _tags(adata.obs_names)
-    if not is_barcode(adata.obs_names[0]) and not stacked:
-        tags = None  # the 12 of fov3-12 numbers a cell
-    usual = sample_columns(adata)
-    # A column such as "sample" may also name the pieces of tissue on one slide.
-    if stacked or len(names) > 1 or (usual and _repeated(adata.obs_names)):
-        telling = [key for key, column in usual.items() if not _stacked(places, column)]
-    elif tags is not None:
-        telling = [key for key, one in usual.items() if tags.groupby(one).nunique().max() == 1]
-    else:
-        telling = [
-            key
-            for key, column in usual.items()
-            if plain_word(str(key)) == _SAMPLE_COLUMNS[0] or _overlap(coordinates(adata), column)
+    xy, names = coordinates(adata), set(libraries(adata))
+    stacked = partial(_stacked, _places(adata.obs_names, xy if array is None else array))
+    if len(names) > 1:
+        # Libraries called 0 and 1 could be mistaken for clusters, so the usual names come first.
+        ordered = sorted(adata.obs, key=lambda key: plain_word(str(key)) not in _SAMPLE_COLUMNS)
+        named = [
+            adata.obs[key] for key in ordered if set(map(str, adata.obs[key].unique())) <= names
         ]
-    if telling:
-        return usual[telling[0]]
-    if tags is not None and not _stacked(places, tags):
-        return tags
-    if stacked:
+        if named and not stacked(fullest := max(named, key=pd.Series.nunique).astype(str)):
+            return fullest
+    usual, tags, on_top = sample_columns(adata), _tags(adata.obs_names), stacked(None)
+    # In a name of an unknown kind, a suffix may as well number cells, as in fov3-12.
+    if tags is not None and not (on_top or is_barcode(adata.obs_names[0])):
+        tags = tags if tags.value_counts().min() >= _FEWEST_CELLS and _overlap(xy, tags) else None
+    if on_top or tags is not None or len(names) > 1:
+        for column in [*usual.values(), *([] if tags is None else [tags])]:
+            one_tag_each = tags is None or tags.groupby(column.to_numpy()).nunique().max() == 1
+            if one_tag_each and not stacked(column):
+                return column
+    if on_top:
         raise PathlensError(
-            "Many spots share a position, so these seem to be several sections on top of each "
-            'other. Open one section at a time, or name each spot\'s section in obs["library_id"].'
+            "Many spots share a position or a barcode, so these seem to be several sections on top "
+            "of each other. Open one section at a time, or name each spot's section in "
+            'obs["library_id"].'
         )
-    return None
+    # A column such as "sample" may also name the pieces of tissue on one slide.
+    telling = [
+        column
+        for key, column in usual.items()
+        if plain_word(str(key)) == _SAMPLE_COLUMNS[0] or _overlap(xy, column)
+    ]
+    return max(telling, key=pd.Series.nunique, default=None)
 
 
 def sample_columns(adata: AnnData) -> dict[str, pd.Series]:
@@ -82,26 +85,43 @@ def sample_columns(adata: AnnData) -> dict[str, pd.Series]:
     return {key: one for key, one in found.items() if 1 < one.nunique() <= adata.n_obs / 2}
 
 
-def _stacked(places: pd.DataFrame, samples: pd.Series | None = None) -> bool:
+def _places(names: pd.Index, positions: np.ndarray) -> list[pd.DataFrame]:
+    """What no two spots of an array share: the position, and a barcode that stands for one."""
+    places = [pd.DataFrame(positions)]
+    if is_barcode(names[0]) and len(_some_tags(names)) > 1:
+        names = bare_barcodes(names)
+    return [*places, pd.DataFrame({"name": names})]
+
+
+def _stacked(places: list[pd.DataFrame], samples: pd.Series | None) -> bool:
     """Whether many spots of one sample share a place."""
-    within = places if samples is None else places.assign(sample=samples.to_numpy())
-    return bool(within.dropna().duplicated().mean() > _MOST_SHARED)
+    if samples is not None:
+        places = [table.assign(sample=samples.to_numpy()) for table in places]
+    return any(table.dropna().duplicated().mean() > _MOST_SHARED for table in places)
 
 
-def _repeated(names: pd.Index) -> bool:
-    """Whether barcodes come twice, as they do on two arrays."""
-    own = is_barcode(names[0]) or legacy_coordinates(names[:1]) is not None
-    return (bare_barcodes(names) if own else names).has_duplicates
+def _added(names: pd.Index) -> pd.Index:
+    if is_barcode(names[0]):
+        return library_tags(names)
+    return names.str.extract(r"[-_](\d+)$", expand=False).fillna("")
+
+
+def _some_tags(names: pd.Index) -> set[str]:
+    """From a few of the names, as a million take seconds."""
+    return set(_added(names[:: len(names) // _SAMPLED + 1].append(names[-1:])))
 
 
 def _tags(names: pd.Index) -> pd.Series | None:
     """The samples that prefixes and suffixes tell of, if there are several."""
-    if library_tags(names[:: len(names) // _SAMPLED + 1].append(names[-1:])).nunique() < 2:
+    if not 1 < len(_some_tags(names)) <= min(_SAMPLED, len(names)) / 2:
         return None
-    tags = pd.Series(library_tags(names), names)
-    kinds = set(tags)
-    # `obs_names_make_unique` marks only the repeats, which leaves both sections in the rest.
-    if len(kinds) < 2 or "" in kinds or any(kind.rpartition("-")[0] in kinds for kind in kinds):
+    kinds = set(tags := pd.Series(_added(names), names))
+    # Making names unique marks only the repeats, which leaves both sections in the rest.
+    if (
+        len(kinds) < 2
+        or "" in kinds
+        or any(re.sub(r"[-.]\d+$", "", k) in kinds - {k} for k in kinds)
+    ):
         return None
     for usual in (r"^1[-_]", r"-1$"):  # what is left of Space Ranger's own suffix
         if all(re.search(usual, kind) for kind in kinds):
