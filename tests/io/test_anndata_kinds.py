@@ -75,7 +75,7 @@ def test_names_that_were_only_made_unique_do_not_split_sections(read):
     assert read(both, sample="b").n_obs == 60
 
 
-@pytest.mark.parametrize("mark", ["-1", ".1"])
+@pytest.mark.parametrize("mark", ["-1", ".1", "_1"])
 def test_repeated_barcodes_at_other_pixels_are_not_one_section(read, mark):
     first, second = sections.visium(image=False)[:60].copy(), sections.visium()[20:].copy()
     second.obs_names = [name + mark * (name in first.obs_names) for name in second.obs_names]
@@ -276,6 +276,13 @@ def test_raw_that_is_not_counts_leaves_the_genes_of_x(read):
     assert found.n_vars == 10 and "20 further genes in .raw were left out" in notes(found)
 
 
+def test_raw_without_names_leaves_the_named_genes_which_lose_their_genome(read):
+    adata = sections.visium(genes=["GRCh38______KRT5", "GRCh38______GATA6", "x"], image=False)
+    adata.raw = anndata.AnnData(adata.X)
+    found = read(adata[:, :2].copy())
+    assert list(found.var_names) == ["KRT5", "GATA6"] and "have no names" in notes(found)
+
+
 def test_symbols_that_came_after_raw_stay_and_control_probes_go(read):
     ids = [f"ENSG{number:011}" for number in range(4)]
     adata = sections.visium(genes=[*ids, "NegControlProbe_00002", "BLANK_0006"], image=False)
@@ -284,7 +291,7 @@ def test_symbols_that_came_after_raw_stay_and_control_probes_go(read):
     adata.var["symbol"] = ["KRT5", "GATA6"]
     found = read(adata)
     assert list(found.var_names) == ["GATA6", ids[1], "KRT5", ids[3]]
-    assert "2 control probes" in notes(found) and "symbols for 2 of its 4" in notes(found)
+    assert "2 control probes" in notes(found) and "has for 2 of 4" in notes(found)
 
 
 def test_symbols_name_genes_and_other_features_are_left_out(read):

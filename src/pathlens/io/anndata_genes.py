@@ -24,6 +24,7 @@ _CONTROLS = (  # of Xenium, MERSCOPE and CosMx
     r"(?i)(NegControl(Probe|Codeword)|(Unassigned|Deprecated)Codeword|Intergenic_Region|antisense)_"
     r"|blank[_-]|(NegPrb|Negative|SystemControl|FalseCode)\d"
 )
+_GENOME_PREFIX = r"^(?:GRC[hm]\d+|hg\d+|mm\d+)_+"
 _RESERVED = "_index"  # SeuratDisk leaves the names in a column called so, which cannot be saved
 
 
@@ -48,6 +49,8 @@ def take_genes(adata: AnnData, path: Path, genome: str | None, notes: list[str])
         adata = adata[:, columns].copy()
         adata.var = adata.var.assign(**{key: genes[key].to_numpy() for key in genes})
         adata.var_names = genes.index
+    if adata.var_names.astype(str).str.match(_GENOME_PREFIX).all():
+        adata.var_names = adata.var_names.str.replace(_GENOME_PREFIX, "", regex=True)
     _name_by_symbol(adata, known, notes)
     return adata
 
@@ -56,6 +59,12 @@ def _with_all_genes(adata: AnnData, notes: list[str]) -> AnnData:
     """scanpy's and Seurat's usual steps leave the variable genes in X, and all of them in .raw."""
     if adata.raw is None or (more := adata.raw.n_vars - adata.n_vars) <= 0:
         put_counts(adata, notes)
+        return adata
+    if _numbered(adata.raw.var_names) and not (
+        _numbered(adata.var_names) or _known_symbols(adata.raw.var)
+    ):
+        put_counts(adata, notes)
+        notes.append(f"{more:,} further genes in .raw were left out: they have no names.")
         return adata
     wide = AnnData(adata.raw.X, uns=adata.uns)
     wide.obs, wide.var = adata.obs, adata.raw.var
@@ -104,9 +113,8 @@ def _name_by_symbol(adata: AnnData, known: dict[str, str], notes: list[str]) -> 
         if not numbered:
             adata.var[free_key(adata.var, keys.GENE_IDS)] = ids
         adata.var_names = names
-        notes.append(
-            f"The file has symbols for {found:,} of its {len(ids):,} genes, which are used."
-        )
+        some = f", which it has for {found:,} of {len(ids):,}" * (found < len(ids))
+        notes.append(f"The genes are named by the file's symbols{some}.")
     elif ids.equals(pd.RangeIndex(len(ids)).astype(str)):
         notes.append("The file does not name its genes, so no pathway or marker can be scored.")
 

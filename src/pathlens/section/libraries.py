@@ -116,13 +116,14 @@ def _tags(names: pd.Index) -> pd.Series | None:
     if not 1 < len(_some_tags(names)) <= min(_SAMPLED, len(names)) / 2:
         return None
     kinds = set(tags := pd.Series(_added(names), names))
-    # Making names unique marks only the repeats, which leaves both sections in the rest.
-    if (
-        len(kinds) < 2
-        or "" in kinds
-        or any(re.sub(r"[-.]\d+$", "", k) in kinds - {k} for k in kinds)
-    ):
+    if len(kinds) < 2 or "" in kinds:
         return None
+    # Making names unique marks only the repeats, which leaves both sections in the rest.
+    for kind in kinds:
+        if (base := re.sub(r"[-._]\d+$", "", kind)) != kind and base in kinds:
+            marked, rest = (bare_barcodes(names[tags == one]) for one in (kind, base))
+            if len(set(marked.isin(rest))) == 1:  # none repeats once a section has been chosen
+                return None
     for usual in (r"^1[-_]", r"-1$"):  # what is left of Space Ranger's own suffix
         if all(re.search(usual, kind) for kind in kinds):
             return tags.str.replace(usual, "", regex=True)
