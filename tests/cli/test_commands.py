@@ -57,9 +57,9 @@ def test_a_problem_is_one_plain_line_and_changes_no_file(run, line, message, tmp
 def test_view_and_demo_open_the_window(run, monkeypatch):
     calls = []
     monkeypatch.setattr("pathlens.gui.app.launch", lambda *a, **k: calls.append((*map(str, a), k)))
-    assert run("view tissue --sample B")[0] == run("demo")[0] == 0
+    assert run("view tissue --sample B --swap-axes")[0] == run("demo")[0] == 0
     assert calls == [
-        ("tissue", {"image": None, "sample": "B", "microns_per_pixel": None}),
+        ("tissue", {"image": None, "sample": "B", "microns_per_pixel": None, "swap_axes": True}),
         ({"demo": True, "practice": False},),
     ]
 

@@ -20,12 +20,15 @@ from pathlens.utils.errors import PathlensError
 from pathlens.utils.progress import Progress
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=[False, True], ids=["objects", "str"])
+def read(request, tmp_path):
+    """The option makes text what it is under pandas 3."""
+
     def through_a_file(adata, **options):
         adata.write_h5ad(tmp_path / "a.h5ad")
-        found = read_section(tmp_path / "a.h5ad", **options)
-        pathlens.write_result(found.copy(), tmp_path / "result.h5ad", overwrite=True)
+        with pd.option_context("future.infer_string", request.param):
+            found = read_section(tmp_path / "a.h5ad", **options)
+            pathlens.write_result(found.copy(), tmp_path / "result.h5ad", overwrite=True)
         return found
 
     return through_a_file

@@ -118,7 +118,10 @@ def _table(contents: Contents, element: str) -> AnnData:
         obsm[key] = np.asarray(adata.obsm[key])
         if isinstance(adata.obsm[key], pd.DataFrame):
             uns[f"{key}_columns"] = adata.obsm[key].columns.to_numpy(object)
-    table = AnnData(adata.X, obs, adata.var.filter([keys.GENE_IDS]), uns, obsm=obsm)
+    var = adata.var.filter([keys.GENE_IDS]).astype(object)
+    # Plain strings, as R's readers and older anndata know no others.
+    obs.index, var.index = obs.index.astype(object), var.index.astype(object)
+    table = AnnData(adata.X, obs, var, uns, obsm=obsm)
     return TableModel.parse(table, element, "region", "instance")
 
 

@@ -21,7 +21,7 @@ _SYMBOL_COLUMNS = (
 )
 _ENSEMBL = r"ENS[A-Z]*G\d+(?:\.\d+)?"
 _CONTROLS = (  # of Xenium, MERSCOPE and CosMx
-    r"(?i)(NegControl(Probe|Codeword)|(Unassigned|Deprecated)Codeword|Intergenic_Region|antisense)_"
+    r"(NegControl(Probe|Codeword)|(Unassigned|Deprecated)Codeword|Intergenic_Region|antisense)_"
     r"|blank[_-]|(NegPrb|Negative|SystemControl|FalseCode)\d"
 )
 _GENOME_PREFIX = r"^(?:GRC[hm]\d+|hg\d+|mm\d+)_+"
@@ -39,7 +39,7 @@ def take_genes(adata: AnnData, path: Path, genome: str | None, notes: list[str])
     features = adata.var.filter([keys.GENE_IDS, TYPE, GENOME]).astype(object)
     if GENES not in set(features.get(TYPE, ())):  # the column is not Space Ranger's
         features = features.drop(columns=TYPE, errors="ignore")
-    if (controls := features.index.astype(str).str.match(_CONTROLS)).any():
+    if (controls := features.index.astype(str).str.match(f"(?:{_CONTROLS})", case=False)).any():
         features[TYPE] = np.where(controls, "control probes", features.get(TYPE, GENES))
     if keys.GENE_IDS in features:
         features[keys.GENE_IDS] = features[keys.GENE_IDS].fillna("").astype(str)
@@ -124,4 +124,4 @@ def _numbered(names: pd.Index) -> bool:
 
 
 def _mostly(names: pd.Index, pattern: str) -> bool:
-    return bool(names.str.fullmatch(pattern).sum() > len(names) / 2)
+    return bool(names.str.fullmatch(f"(?:{pattern})").sum() > len(names) / 2)

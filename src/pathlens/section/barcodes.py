@@ -10,7 +10,8 @@ from pathlens.utils.files import LEGACY_SPOT
 VISIUM_BARCODE = r"[ACGT]{16}"
 HD_BIN = r"s_(\d+)um_(\d+)_(\d+)"
 _XENIUM_CELL = r"(?<![a-zA-Z])[a-p]{8}(?=-\d)"
-_BARCODE = rf"[ACGT]*{VISIUM_BARCODE}|{HD_BIN}|cellid_\d+|{_XENIUM_CELL}|{LEGACY_SPOT}"
+# Compiled, or pandas may hand it to Arrow, which cannot look around.
+_BARCODE = re.compile(rf"[ACGT]*{VISIUM_BARCODE}|{HD_BIN}|cellid_\d+|{_XENIUM_CELL}|{LEGACY_SPOT}")
 
 
 def legacy_coordinates(names: pd.Index) -> np.ndarray | None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
-from pathlens.gui.widgets.common import button, keep_room, share_width, tooltip
+from pathlens.gui.widgets.common import button, share_width, tooltip
 
 if TYPE_CHECKING:
     from pathlens.gui.controllers.viewer import Controllers
@@ -29,7 +29,6 @@ class AssumedRow(QWidget):
         )
         self.axes = button("", self._for_current(self._swap), "")
         self.setLayout(share_width(self.sample, self.pixel_size, self.axes))
-        keep_room(self)
         for source in (self._workspace, self._loader, self._analysis):
             source.changed.connect(self._sync)
         self._sync()

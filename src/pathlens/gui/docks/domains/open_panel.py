@@ -32,7 +32,7 @@ _FILES = (
     f"(*.h5ad *.h5 *.mtx *.tsv *.csv *.gz *.zip *.tar *.tgz {_IMAGES});;All files (*)"
 )
 _IMAGE_FILES = f"Slides and images ({_IMAGES});;All files (*)"
-_STATUS_HEIGHT = 88  # a question of three lines, and its answer
+_STATUS_HEIGHT = 98  # what was assumed, a question of two lines, and its answer
 
 
 class OpenPanel(QWidget):
@@ -63,12 +63,10 @@ class OpenPanel(QWidget):
         self.pyramid_progress = ProgressRow(self.pyramid_builder)
         self.message = Message()
         buttons = share_width(self.folder, self.file, self.recent, self.demo, self.image)
-        status = (self.progress, self.message, self.pyramid_progress, self.summary)
+        status = (self.assumed, self.progress, self.message, self.pyramid_progress, self.summary)
         self.status = kept_room(_STATUS_HEIGHT, *status)
         self.setLayout(
-            column(
-                label("1  Open a section or a slide", "heading"), buttons, self.assumed, self.status
-            )
+            column(label("1  Open a section or a slide", "heading"), buttons, self.status)
         )
 
         self._asked_of: OpenSection | None = None
