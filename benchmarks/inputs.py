@@ -49,7 +49,7 @@ def side_by_side(adata, times):
     image, scale = library["images"]["hires"], library["scalefactors"]["tissue_hires_scalef"]
     large = anndata.concat([adata] * times, index_unique="_", merge="first")
     # With a suffix for each copy, they would be read as so many samples.
-    large.obs_names = [f"{name}{spot}" for spot, name in enumerate(large.obs_names.str[:16])]
+    large.obs_names = [f"{name}_{row}" for row, name in enumerate([*adata.obs_names] * times)]
     place = np.repeat(np.arange(times), adata.n_obs)
     large.obsm["spatial"] += np.column_stack([place * image.shape[1] / scale, 0 * place])
     large.obs = large.obs[[]]
