@@ -77,10 +77,9 @@ def install_project(extras):
             shutil.rmtree(ENVIRONMENT, ignore_errors=True)
             sys.exit("Python's venv module is incomplete. Run: sudo apt-get install python3-venv")
     call(PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f".[{extras}]")
-    if "test" not in extras:  # the tests compile what they import, which is far less
-        # pip would compile on one core, and libraries' own tests too. Like pip, pass over failures.
-        compiling = ["-m", "compileall", "-qq", "-j0", "-x", r"site-packages.*[/\\]tests[/\\]"]
-        subprocess.call([PYTHON, "-W", "ignore", *compiling, ENVIRONMENT])
+    # pip would compile on one core, and the libraries' own tests too. Like pip, pass over failures.
+    compiling = ["-m", "compileall", "-qq", "-j0", "-x", r"site-packages.*[/\\]tests[/\\]"]
+    subprocess.call([PYTHON, "-W", "ignore", *compiling, ENVIRONMENT])
     stamp.write_bytes(wanted)
 
 
@@ -95,8 +94,6 @@ def main():
         install_system_packages(testing)
     install_project("qt,test" if testing else "qt")
     if testing:
-        # Containers often set this, and each command under test would compile all again.
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         # Two processes that each took every core would mostly wait for one another.
         for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
             os.environ.setdefault(name, str(max(1, (os.cpu_count() or 1) // 2)))
